@@ -62,7 +62,7 @@ export class Muster extends Construct {
     super(parent, id);
     const scope = scopeOf(this, props);
     const { settings, place } = scope;
-    const storage = new Storage(this, 'Storage', settings.name);
+    const storage = new Storage(this, 'Storage', settings);
     const compute = new Compute(this, 'Compute', scope);
     new Triggers(this, 'Triggers', settings, storage, compute);
     const { alarms, topic } = new Monitoring(this, 'Monitoring', scope, storage, compute);

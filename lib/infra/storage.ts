@@ -1,8 +1,16 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
-import { AttributeType, BillingMode, ProjectionType, StreamViewType, Table } from 'aws-cdk-lib/aws-dynamodb';
+import {
+  AttributeType,
+  BillingMode,
+  ProjectionType,
+  StreamViewType,
+  Table,
+  type TableProps,
+} from 'aws-cdk-lib/aws-dynamodb';
 import { type DeadLetterQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { driftQueueName, failureQueueName } from '../model/names.js';
+import type { Settings } from '../model/settings.js';
 import { DRIFT_QUEUE, TABLES } from './wiring.js';
 
 const text = (name: string): { name: string; type: AttributeType } => ({ name, type: AttributeType.STRING });
@@ -13,12 +21,16 @@ export class Storage extends Construct {
   readonly driftQueue: Queue;
   readonly failureQueue: Queue;
 
-  constructor(parent: Construct, id: string, deployment: string) {
+  constructor(parent: Construct, id: string, { name: deployment, protectTables }: Settings) {
     super(parent, id);
     const { desired, state } = TABLES;
     this.tables = {
-      desired: this.table('Desired', desired.name(deployment)),
-      state: this.table('State', state.name(deployment), state.timeToLive),
+      desired: this.table('Desired', { tableName: desired.name(deployment), deletionProtection: protectTables }),
+      state: this.table('State', {
+        tableName: state.name(deployment),
+        deletionProtection: protectTables,
+        timeToLiveAttribute: state.timeToLive,
+      }),
     };
     this.tables.state.addGlobalSecondaryIndex({
       indexName: state.keysOnlyIndex.name,
@@ -33,14 +45,16 @@ export class Storage extends Construct {
     });
   }
 
-  private table(id: string, tableName: string, timeToLiveAttribute?: string): Table {
+  private table(
+    id: string,
+    props: Pick<TableProps, 'tableName' | 'deletionProtection' | 'timeToLiveAttribute'>,
+  ): Table {
     return new Table(this, id, {
-      tableName,
+      ...props,
       partitionKey: text('name'),
       sortKey: text('kind'),
       billingMode: BillingMode.PAY_PER_REQUEST,
       stream: StreamViewType.NEW_AND_OLD_IMAGES,
-      timeToLiveAttribute,
       pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
       // A plain RETAIN would leave the tables of a failed first deploy in the way of the second.
       removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,

@@ -24,6 +24,10 @@ export interface MusterSettings {
   sweepMinutes?: number;
   /** @default { mode: 'reap', graceMinutes: 10, maxPerHour: 10 } */
   reaper?: { mode?: 'reap' | 'flag'; graceMinutes?: number; maxPerHour?: number };
+  /** Delays deletions and replacements, and holds them for approval when there are too many. `{}` gives 10 and 60. @default none */
+  brake?: { maxPerHour?: number; delaySeconds?: number };
+  /** Turns on DynamoDB's deletion protection for both tables. @default false */
+  protectTables?: boolean;
   /** Others' resources to flag, never to change. @default none */
   watch?: { tags?: { key: string; value?: string }[]; profilePrefixes?: string[] };
   /** Grants the delete permissions that a Cluster's `purge` needs. @default false */
@@ -67,6 +71,14 @@ const settingsSchema = z.strictObject({
     }),
     {},
   ),
+  brake: z.optional(
+    z.strictObject({
+      maxPerHour: z._default(wholeNumber(0, 1000), 10),
+      delaySeconds: z._default(wholeNumber(0, 86_400), 60),
+    }),
+  ),
+  // No default is filled in, so that it takes none of Lambda's 4 KB of environment unless it is set.
+  protectTables: z.optional(z.boolean()),
   watch: z.prefault(
     z.strictObject({
       tags: z._default(z.array(z.strictObject({ key: nonEmpty, value: z.optional(z.string()) })), []),

@@ -18,11 +18,10 @@ function removalOf(ctx: Context, { before, after, at }: Change): Removal | undef
 /** An invalid item is deleted under the terms of the last valid one, which may have come and gone between two reads. */
 function sparingOf(ctx: Context, { before, after, at }: Change): Pick<Hints, 'spared'> {
   const item = readItem(before, ctx.settings);
-  if (item.state !== 'valid' || readItem(after, ctx.settings).state === 'valid') return {};
-  const terms = termsOf(item.spec);
-  const spares =
-    item.spec.kind === 'Cluster' ? !terms.purge : (terms.deletionPolicy ?? (terms.adopts && 'retain')) === 'retain';
-  return { spared: spares ? { at, terms } : undefined };
+  if (item.state !== 'valid') return {};
+  // The removal of a valid item has terms of its own.
+  if (!after) return { spared: undefined };
+  return readItem(after, ctx.settings).state === 'valid' ? {} : { spared: { at, terms: termsOf(item.spec) } };
 }
 
 /** Sorts as text. The time comes first, because a restored table's stream numbers its records afresh. */

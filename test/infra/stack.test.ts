@@ -186,6 +186,15 @@ describe('settings', () => {
     ]);
   });
 
+  it('brake fills in its defaults, and like protectTables stays out of the environment unless it is set', () => {
+    expect(parseSettings({ brake: {} }).brake).toEqual({ maxPerHour: 10, delaySeconds: 60 });
+    expect(JSON.stringify(plain.raw)).not.toMatch(/brake|protectTables|DeletionProtectionEnabled/);
+  });
+
+  it('protectTables turns on deletion protection for both tables', () => {
+    expect(full.all('DynamoDB::Table').map((table) => table.DeletionProtectionEnabled)).toEqual([true, true]);
+  });
+
   it('permissionsBoundary bounds every role, in both stacks', () => {
     const boundaries = [...full.all('IAM::Role'), ...forwarder.all('IAM::Role')].map((it) => it.PermissionsBoundary);
     expect(boundaries).toEqual(Array(11).fill(`arn:aws:iam::${ACCOUNT}:policy/boundary`));
@@ -266,6 +275,9 @@ describe('settings', () => {
 
   it.each([
     [{ sweepMinute: 5 }, /sweepMinute/],
+    [{ brake: { maxPerDay: 5 } }, /brake.maxPerDay/],
+    [{ brake: { maxPerHour: -1 } }, /brake.maxPerHour must be/],
+    [{ brake: { delaySeconds: 86_401 } }, /brake.delaySeconds must be/],
     [{ name: 'a b' }, /name must be/],
     [{ passableRoles: ['arn:aws:iam::123456789012:role/web'] }, /passableRoles.*without a path/],
     [{ allowedSubnets: [] }, /allowedSubnets/],

@@ -21,6 +21,8 @@ export const EVERY_SETTING: Required<MusterSettings> = {
   maxMachines: 20,
   sweepMinutes: 10,
   reaper: { mode: 'flag', graceMinutes: 30, maxPerHour: 2 },
+  brake: { maxPerHour: 5, delaySeconds: 120 },
+  protectTables: true,
   watch: { tags: [{ key: 'team', value: 'a "b"' }], profilePrefixes: ['nodes.'] },
   purge: true,
   trail: 'create',
