@@ -1,7 +1,15 @@
 /** A simulated AWS account behind AWS's wire protocols, as awkward as the real one is documented to be. */
 import type { Call, Surroundings, WireResponse } from '../wire.js';
 import type { CheckListener, Policy } from './access.js';
-import type { Address, Instance, InstanceChange, NetworkInterface, SpotRequest, Volume } from './ec2/resources.js';
+import type {
+  Address,
+  Image,
+  Instance,
+  InstanceChange,
+  NetworkInterface,
+  SpotRequest,
+  Volume,
+} from './ec2/resources.js';
 import type { Profile, Role } from './iam/directory.js';
 import { defaultKnobs, type Knobs } from './knobs.js';
 import { storeParameter } from './parameters.js';
@@ -49,6 +57,8 @@ export interface Account {
 
   /** Sets a tag as an AWS service would: with no rule, so `aws:` keys too, and no event. */
   setTag(id: string, key: string, value: string): void;
+  /** Changes an image. One that is made up is `available`, for `x86_64`, with a root of 8 GiB. */
+  setImage(id: string, facts: Partial<Omit<Image, 'id' | 'tags'>>): void;
   /** Sets an SSM parameter, public ones too. */
   setParameter(name: string, value: string): void;
   /** For what the accessors leave out. */
@@ -97,6 +107,7 @@ export function createAccount(surroundings: Surroundings, options: AccountOption
     roles: () => [...state.iam.roles.values()],
     tagsOf,
     setTag: (id, key, value) => state.tableOf(id)?.update({ id }, { tags: { ...tagsOf(id), [key]: value } }),
+    setImage: (id, facts) => state.images.update(state.images.require(id), facts),
     setParameter: (name, value) => void storeParameter(state, name, value),
     state,
   };

@@ -9,10 +9,10 @@ import type { Image, RouteTable, SecurityGroup, Subnet, Vpc } from './resources.
 const imageView = (image: Image): sdk.Image => ({
   ImageId: image.id,
   Name: `local-${image.id}`,
-  State: 'available',
+  State: image.state,
   OwnerId: IMAGE_OWNER,
   Public: true,
-  Architecture: 'x86_64',
+  Architecture: image.architecture,
   RootDeviceType: 'ebs',
   RootDeviceName: image.rootDeviceName,
   BlockDeviceMappings: [

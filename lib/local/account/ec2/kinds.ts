@@ -197,9 +197,21 @@ export const IMAGES: Kind<Image> = {
   notFound: 'InvalidAMIID.NotFound',
   malformed: 'InvalidAMIID.Malformed',
   idFilter: 'image-id',
-  filters: { name: (it) => `local-${it.id}`, state: () => 'available', 'root-device-name': (it) => it.rootDeviceName },
+  filters: {
+    name: (it) => `local-${it.id}`,
+    state: (it) => it.state,
+    architecture: (it) => it.architecture,
+    'root-device-name': (it) => it.rootDeviceName,
+  },
   context: (it) => ({ 'ec2:ImageID': it.id, 'ec2:ImageType': 'machine', 'ec2:Owner': 'amazon', 'ec2:Public': 'true' }),
-  makeUp: (id, { knobs }) => ({ id, tags: {}, rootDeviceName: knobs.rootDeviceName, rootSizeGiB: 8 }),
+  makeUp: (id, { knobs }) => ({
+    id,
+    tags: {},
+    state: 'available',
+    architecture: 'x86_64',
+    rootDeviceName: knobs.rootDeviceName,
+    rootSizeGiB: 8,
+  }),
 };
 
 export const SUBNETS: Kind<Subnet> = {

@@ -170,6 +170,8 @@ export function planLaunch(state: State, request: Request): LaunchPlan {
   if (imageId === undefined)
     throw new AwsError('SsmInvalidParameter', `The following parameter was not found: ${named}`);
   const image = state.images.require(imageId);
+  if (image.state !== 'available')
+    throw new AwsError('InvalidAMIID.Unavailable', `AMI '${imageId}' is ${image.state}, and cannot be run`);
   checkInstanceType(instanceType);
   checkUserData(request.UserData ?? '');
   checkSpot(request);

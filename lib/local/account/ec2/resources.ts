@@ -1,6 +1,8 @@
 /** What is true of each EC2 resource. Change one only through its table's `update`, and replace nested values whole. */
 import type {
+  ArchitectureValues,
   IamInstanceProfileAssociationState,
+  ImageState,
   InstanceStateName,
   RequestLaunchTemplateData,
   RouteTable as RouteTableView,
@@ -142,6 +144,8 @@ export interface LaunchTemplate extends Resource {
 }
 
 export interface Image extends Resource {
+  state: ImageState;
+  architecture: ArchitectureValues;
   rootDeviceName: string;
   rootSizeGiB: number;
 }
