@@ -116,7 +116,8 @@ export class Deployment {
 
   #createTable({ stream: wiring, ...spec }: (typeof TABLES)[keyof typeof TABLES]): Table {
     const { dynamodb, faults } = this.services;
-    const table = dynamodb.create({ ...spec, name: spec.name(this.host.settings.name) });
+    const { name, protectTables } = this.host.settings;
+    const table = dynamodb.create({ ...spec, name: spec.name(name), deletionProtection: protectTables });
     const stream = new Stream(this.host.runtime, table, {
       ...wiring,
       reader: this.functions[wiring.reader],

@@ -4,7 +4,9 @@ import { isKind } from '../model/names.js';
 import { type Hints, type Removal, isPrivateKind, keyText } from '../model/record.js';
 import type { Context } from './context.js';
 import { each } from './each.js';
+import { type RemovedItem, keepItem } from './kept-items.js';
 import { type BatchResult, type Change, changesOf, failedAt } from './stream.js';
+import { stateTable } from './tables.js';
 import { reportUnknownKind } from './unknown-kind.js';
 import { wake } from './wake.js';
 
@@ -28,22 +30,38 @@ function sparingOf(ctx: Context, { before, after, at }: Change): Pick<Hints, 'sp
 const positionOf = ({ at, sequence }: Change): string =>
   `${String(at).padStart(14, '0')} ${sequence.padStart(40, '0')}`;
 
+/** What a batch says about one key. */
+interface KeyChanges {
+  /** The sequence number of its first record, from which a failure is retried. */
+  first: string;
+  change: Change;
+  hints: Hints;
+  /** Its last removal, even if the item was put back since. */
+  removed?: RemovedItem;
+}
+
+async function dispatchKey(ctx: Context, { change: { key }, hints, removed }: KeyChanges): Promise<void> {
+  if (!isKind(key.kind)) return reportUnknownKind(ctx, key);
+  // The copy comes first, so that no deletion begins that could not be undone.
+  if (removed && ctx.settings.brake) await keepItem(stateTable(ctx), removed);
+  await wake(ctx, key, hints);
+}
+
 export async function dispatch(ctx: Context, event: unknown): Promise<BatchResult> {
-  const latest = new Map<string, { first: string; change: Change; hints: Hints }>();
+  const latest = new Map<string, KeyChanges>();
   for (const change of changesOf(event)) {
-    const { key, before, after, sequence } = change;
+    const { key, before, after, oldImage, at, sequence } = change;
     if (isPrivateKind(key.kind)) ctx.log.warn('ignored an item of a reserved kind', { key: keyText(key) });
     else if (!before || !after || itemHash(before) !== itemHash(after)) {
       const earlier = latest.get(keyText(key));
       const heard = positionOf(change);
       if (heard < (earlier?.hints.heard ?? '')) continue;
       const hints = { ...earlier?.hints, heard, ...sparingOf(ctx, change), removal: removalOf(ctx, change) };
-      latest.set(keyText(key), { first: earlier?.first ?? sequence, change, hints });
+      const removed = oldImage && !after ? { key, image: oldImage, at, position: heard } : earlier?.removed;
+      latest.set(keyText(key), { first: earlier?.first ?? sequence, change, hints, removed });
     }
   }
-  const failures = await each(latest.values(), ({ change, hints }) =>
-    isKind(change.key.kind) ? wake(ctx, change.key, hints) : reportUnknownKind(ctx, change.key),
-  );
+  const failures = await each(latest.values(), (changes) => dispatchKey(ctx, changes));
   for (const { entry, error } of failures)
     ctx.log.error('could not dispatch', { key: keyText(entry.change.key), error });
   return failedAt(failures.map(({ entry }) => entry.first));

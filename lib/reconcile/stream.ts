@@ -8,6 +8,8 @@ export interface Change {
   key: Key;
   before?: Plain;
   after?: Plain;
+  /** `before` with its types, which plain values lose. */
+  oldImage?: Attributes;
   at: number;
   sequence: string;
 }
@@ -23,6 +25,7 @@ export function changesOf(event: unknown): Change[] {
     key: { kind: dynamodb.Keys?.kind?.S ?? '', name: dynamodb.Keys?.name?.S ?? '' },
     before: plain(dynamodb.OldImage),
     after: plain(dynamodb.NewImage),
+    oldImage: dynamodb.OldImage as Attributes | undefined,
     at: (dynamodb.ApproximateCreationDateTime ?? 0) * SECOND_MS,
     sequence: dynamodb.SequenceNumber ?? '',
   }));

@@ -1,5 +1,5 @@
+import { DeleteTableCommand, ListTablesCommand, UpdateTableCommand } from '@aws-sdk/client-dynamodb';
 import { describe, expect, it } from 'vitest';
-import { jsonResponse } from '../../lib/local/protocol.js';
 import { TAG } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import type { Step } from '../../lib/ops/uninstall/plan.js';
@@ -10,25 +10,16 @@ import { SPEC, SUBNET, deployed, liveIds, ready, writesOf } from './support.js';
 const PROFILE = 'muster-us-east-1-muster-web';
 const TABLES = ['muster-desired', 'muster-state'];
 
-/** As `cdk destroy` does: the rules, workflows and functions go. @returns the tables that are left, kept up to date. */
-function destroyStack(world: World): Set<string> {
+/** As `cdk destroy` does: the rules, workflows and functions go. */
+function destroyStack(world: World): void {
   const { cloud, faults } = world;
   cloud.bus.rules.length = 0;
   faults.abortExecutions();
   faults.fail({ action: 'DescribeStateMachine' }, 'StateMachineDoesNotExist');
   faults.onRecord(() => []);
-
-  const tables = new Set(TABLES);
-  const isGone = (name: unknown) => typeof name === 'string' && !tables.has(name);
-  faults.fail({ service: 'dynamodb', when: ({ params }) => isGone(params.TableName) }, 'ResourceNotFoundException');
-  const dynamodb = cloud.services.get('dynamodb')!;
-  cloud.services.set('dynamodb', (call, fault) => {
-    if (call.action !== 'DeleteTable') return dynamodb(call, fault);
-    tables.delete((JSON.parse(call.request.body.toString()) as { TableName: string }).TableName);
-    return jsonResponse({});
-  });
-  return tables;
 }
+
+const tablesIn = async (world: World) => (await world.dynamodb.send(new ListTablesCommand({}))).TableNames;
 
 async function uninstall(world: World, ...flags: string[]) {
   const { code, stdout, stderr } = await muster(world, ['uninstall', '--json', ...flags]);
@@ -49,7 +40,8 @@ async function fleet() {
   await other.profile('mine', {});
   const id = await ready(world, 'web', { subnetId: busy, cluster: 'busy', iamRole: 'muster-web', tags: { team: 'a' } });
   const profiles = () => world.account.profiles().map(({ name }) => name);
-  return { world, id, busy, idle, own, profiles, tables: destroyStack(world) };
+  destroyStack(world);
+  return { world, id, busy, idle, own, profiles };
 }
 
 describe('muster uninstall', () => {
@@ -81,12 +73,12 @@ describe('muster uninstall', () => {
   });
 
   it('keeps the tables, and all that a live machine needs, until told to release it', async () => {
-    const { world, id, busy, idle, own, profiles, tables } = await fleet();
+    const { world, id, busy, idle, own, profiles } = await fleet();
     const { account } = world;
     const before = { ...account.tagsOf(id) };
 
     expect((await uninstall(world, '--yes')).code).toBe(2);
-    expect([...tables]).toEqual(TABLES);
+    expect(await tablesIn(world)).toEqual(TABLES);
     expect(account.tagsOf(id)).toEqual(before);
     expect([account.tagsOf(busy), account.tagsOf(idle)]).toEqual([{ 'kubernetes.io/cluster/busy': 'shared' }, {}]);
     expect(profiles().sort()).toEqual(['mine', PROFILE, 'retained']);
@@ -94,7 +86,7 @@ describe('muster uninstall', () => {
     // It is the user's this time.
     account.setTag(idle, 'kubernetes.io/cluster/idle', 'shared');
     expect((await uninstall(world, '--yes', '--release')).code).toBe(0);
-    expect([...tables]).toEqual([]);
+    expect(await tablesIn(world)).toEqual([]);
     expect(liveIds(world)).toEqual([id]);
     for (const part of [id, account.interfaces()[0]!.id, account.volumes()[0]!.id])
       expect(account.tagsOf(part)).toEqual({ Name: 'web', team: 'a', [TAG.released]: 'muster' });
@@ -105,39 +97,56 @@ describe('muster uninstall', () => {
   });
 
   it('keeps the ledger until every tag is returned, and finishes on a second run', async () => {
-    const { world, busy, idle, tables } = await fleet();
+    const { world, busy, idle } = await fleet();
     const allow = world.account.deny(
       ({ action, resourceArn }) => action === 'ec2:DeleteTags' && resourceArn.endsWith(idle),
     );
     expect((await uninstall(world, '--yes', '--release')).code).toBe(1);
-    expect([[...tables], world.account.tagsOf(busy)]).toEqual([TABLES, {}]);
+    expect([await tablesIn(world), world.account.tagsOf(busy)]).toEqual([TABLES, {}]);
 
     allow();
     expect((await uninstall(world, '--yes')).code).toBe(0);
-    expect([[...tables], world.account.tagsOf(idle)]).toEqual([[], {}]);
+    expect([await tablesIn(world), world.account.tagsOf(idle)]).toEqual([[], {}]);
   });
 
   it('finishes a release that was cut short', async () => {
-    const { world, id, tables } = await fleet();
+    const { world, id } = await fleet();
     const allow = world.account.deny(
       ({ action, resourceArn }) => action === 'ec2:DeleteTags' && resourceArn.endsWith(id),
     );
     expect((await uninstall(world, '--yes', '--release')).code).toBe(1);
     allow();
     expect((await uninstall(world, '--yes', '--release')).code).toBe(0);
-    expect([[...tables], world.account.tagsOf(id)[TAG.deployment]]).toEqual([[], undefined]);
+    expect([await tablesIn(world), world.account.tagsOf(id)[TAG.deployment]]).toEqual([[], undefined]);
   });
 
   it('waits out a launch that EC2 does not show yet', async () => {
     const { world } = await deployed({ account: { visibilityMs: 5 * MINUTE_MS } });
     await world.put({ name: 'web', ...SPEC });
     await world.until(() => liveIds(world).length > 0);
-    const tables = destroyStack(world);
-    expect([(await uninstall(world, '--yes', '--release')).code, [...tables]]).toEqual([2, TABLES]);
+    destroyStack(world);
+    expect([(await uninstall(world, '--yes', '--release')).code, await tablesIn(world)]).toEqual([2, TABLES]);
 
     await world.advance(5 * MINUTE_MS);
-    expect([(await uninstall(world, '--yes', '--release')).code, [...tables]]).toEqual([0, []]);
+    expect([(await uninstall(world, '--yes', '--release')).code, await tablesIn(world)]).toEqual([0, []]);
     expect(world.account.tagsOf(liveIds(world)[0]!)).toHaveProperty([TAG.released]);
+  });
+
+  it('names protectTables while it is in the way, and keeps both tables until it is lifted from both', async () => {
+    const { world } = await deployed({ settings: { protectTables: true } });
+    destroyStack(world);
+    for (const TableName of TABLES) {
+      await expect(world.dynamodb.send(new DeleteTableCommand({ TableName }))).rejects.toMatchObject({
+        name: 'ValidationException',
+        message: expect.stringContaining('protected against deletion'),
+      });
+      expect((await muster(world, ['uninstall'])).stdout).toContain(
+        `(protectTables); to lift it: aws dynamodb update-table --table-name ${TableName} --no-deletion-protection-enabled --region us-east-1\n`,
+      );
+      expect(await uninstall(world, '--yes')).toEqual({ code: 2, steps: TABLES.map((table) => `keep ${table}`) });
+      await world.dynamodb.send(new UpdateTableCommand({ TableName, DeletionProtectionEnabled: false }));
+    }
+    expect([(await uninstall(world, '--yes')).code, await tablesIn(world)]).toEqual([0, []]);
   });
 
   it('removes nothing when a listing fails', async () => {

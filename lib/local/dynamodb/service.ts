@@ -40,11 +40,35 @@ export class DynamoDb {
     const input = jsonInput(call);
     if (READS.includes(call.action) || WRITES.includes(call.action)) return this.#onItems(call.action, input);
     if (call.action === 'ListTables') return { TableNames: [...this.#tables.keys()].toSorted() };
+    if (call.action === 'DeleteTable') return this.#delete(requiredText(input, 'TableName'));
+    if (call.action === 'UpdateTable') return this.#update(call, input);
     if (call.action !== 'DescribeTable' && call.action !== 'DescribeTimeToLive') throw unsupported(call);
     const { description, rows, spec } = this.table(requiredText(input, 'TableName'));
     if (call.action === 'DescribeTable') return { Table: { ...description, ItemCount: rows.items.size } };
     const TimeToLiveStatus = spec.timeToLive ? 'ENABLED' : 'DISABLED';
     return { TimeToLiveDescription: { TimeToLiveStatus, AttributeName: spec.timeToLive } };
+  }
+
+  /** At once, and with no stream records. */
+  #delete(name: string): Json {
+    const table = this.table(name);
+    if (table.description['DeletionProtectionEnabled'] === true) {
+      throw new ServiceError(
+        'ValidationException',
+        'Resource cannot be deleted as it is currently protected against deletion. Disable deletion protection first.',
+      );
+    }
+    table.wipe();
+    this.#tables.delete(name);
+    return { TableDescription: { ...table.description, TableStatus: 'DELETING' } };
+  }
+
+  /** Only deletion protection can be changed. */
+  #update(call: Call, input: Json): Json {
+    const { TableName: _, DeletionProtectionEnabled, ...others } = input;
+    if (typeof DeletionProtectionEnabled !== 'boolean' || Object.keys(others).length > 0) throw unsupported(call);
+    const { description } = this.table(requiredText(input, 'TableName'));
+    return { TableDescription: Object.assign(description, { DeletionProtectionEnabled }) };
   }
 
   async #onItems(action: string, input: Json): Promise<Json> {

@@ -8,6 +8,7 @@ import { isNestedTooDeep, plainItem, type Item } from './values.js';
 export interface TableSpec {
   name: string;
   timeToLive?: string;
+  deletionProtection?: boolean;
   keysOnlyIndex?: { name: string; partitionKey: string };
 }
 
@@ -44,6 +45,7 @@ export class Table {
       TableName: name,
       TableArn: arn,
       TableStatus: 'ACTIVE',
+      DeletionProtectionEnabled: spec.deletionProtection ?? false,
       CreationDateTime: Date.now() / SECOND_MS,
       BillingModeSummary: { BillingMode: 'PAY_PER_REQUEST' },
       AttributeDefinitions: ['name', 'kind', ...(index ? [index.partitionKey] : [])].map((AttributeName) => ({

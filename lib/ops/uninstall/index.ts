@@ -19,7 +19,7 @@ import { changeLedger, parseSharedRows } from '../../reconcile/cluster/ledger.js
 import { CONTROL_KEY, parseControl } from '../../reconcile/control.js';
 import { contextOf } from '../context.js';
 import { describeTable, ruleState, sweepRuleName, workflowStatus } from '../stack.js';
-import type { Remains, Step } from './plan.js';
+import type { RemainingTable, Remains, Step } from './plan.js';
 
 const READS_AT_ONCE = 5;
 
@@ -29,9 +29,10 @@ export async function isDeployed(aws: Connection, place: Place): Promise<boolean
   return (await Promise.all(parts)).some((state) => state !== undefined && state !== 'DELETING');
 }
 
-async function rowsOf(aws: Connection, name: string): Promise<Plain[] | undefined> {
+async function readTable(aws: Connection, name: string): Promise<(RemainingTable & { rows: Plain[] }) | undefined> {
   const table = await describeTable(aws, name);
-  return table && table.TableStatus !== 'DELETING' ? allRows({ aws, name }) : undefined;
+  if (!table || table.TableStatus === 'DELETING') return undefined;
+  return { name, protected: table.DeletionProtectionEnabled === true, rows: await allRows({ aws, name }) };
 }
 
 async function beyondReach(aws: Connection, place: Place, settings: Settings | undefined): Promise<Step[]> {
@@ -52,7 +53,8 @@ async function beyondReach(aws: Connection, place: Place, settings: Settings | u
 export async function readRemains(aws: Connection, place: Place): Promise<Remains> {
   const [desired, state] = [desiredTableName(place.deployment), stateTableName(place.deployment)];
   const [instances, listed] = await Promise.all([listInstances(aws), listProfiles(aws, profilePath(place))]);
-  const [items, rows] = await Promise.all([rowsOf(aws, desired), rowsOf(aws, state)]);
+  const tables = await Promise.all([readTable(aws, desired), readTable(aws, state)]);
+  const [items, rows] = tables.map((table) => table?.rows);
   const ours = listed.filter(({ path }) => path === profilePath(place));
   const profiles = await mapInBatches(ours, READS_AT_ONCE, ({ name }) => getProfile(aws, name));
   const { settings } = parseControl(
@@ -61,7 +63,7 @@ export async function readRemains(aws: Connection, place: Place): Promise<Remain
   return {
     place,
     now: Date.now(),
-    tables: [...(items ? [desired] : []), ...(rows ? [state] : [])],
+    tables: tables.filter((table) => table !== undefined),
     items: items ?? [],
     records: (rows ?? []).filter(({ kind }) => isKind(String(kind))).map((row) => parseRecord(row)),
     ledger: parseSharedRows(rows ?? []).ledger,

@@ -11,12 +11,19 @@ import { SETTLING_WINDOW_MS } from '../../model/timing.js';
 import { isReleased } from '../../plan/machine/identity.js';
 import { looksOurs } from '../../plan/strays.js';
 import { holds, otherDeploymentOf } from '../holders.js';
+import { commandLine } from '../shell.js';
+
+export interface RemainingTable {
+  name: string;
+  /** It has DynamoDB's deletion protection. */
+  protected: boolean;
+}
 
 export interface Remains {
   place: Place;
   now: number;
   /** Those that exist, the state table last. */
-  tables: string[];
+  tables: RemainingTable[];
   items: Plain[];
   records: StateRecord[];
   ledger: Map<string, Entry[]>;
@@ -102,6 +109,26 @@ function launching(remains: Remains): string[] {
     .map(({ name }) => `Machine/${name}`);
 }
 
+/** Once the stack is gone, no deploy can turn `protectTables` off, so the cure is a call to DynamoDB. */
+function protectionText({ place, tables }: Remains, table: RemainingTable): string | undefined {
+  if (table.protected) {
+    const flags = ['--table-name', table.name, '--no-deletion-protection-enabled', '--region', place.region];
+    const cure = commandLine('aws', 'dynamodb', 'update-table', ...flags);
+    return `has deletion protection (protectTables); to lift it: ${cure}`;
+  }
+  // The tables go together, since a second run works from both.
+  const other = tables.find((one) => one.protected);
+  return other && `stays while ${other.name} is protected`;
+}
+
+function tableStep(remains: Remains, table: RemainingTable, needed: string | false): Step {
+  const step = { type: 'table', id: table.name } as const;
+  const why = [needed, protectionText(remains, table)].filter(Boolean).join('; ');
+  return why
+    ? { ...step, action: 'keep', why, unsettled: true }
+    : { ...step, action: 'delete', why: 'with all that it holds' };
+}
+
 /** In the order of doing. The tables come last, since they are what a second try would work from. */
 export function planUninstall(remains: Remains, release: boolean): Step[] {
   const running = runningIn(remains);
@@ -121,11 +148,7 @@ export function planUninstall(remains: Remains, release: boolean): Step[] {
         ? { ...step, action: 'keep', why: doubt, unsettled: true }
         : { ...step, action: 'delete', why: `no instance in ${remains.place.region} uses it` };
     }),
-    ...remains.tables.map((id): Step =>
-      needed
-        ? { action: 'keep', type: 'table', id, why: needed, unsettled: true }
-        : { action: 'delete', type: 'table', id, why: 'with all that it holds' },
-    ),
+    ...remains.tables.map((table) => tableStep(remains, table, needed)),
     ...remains.beyond,
   ];
 }
