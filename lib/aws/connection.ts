@@ -20,13 +20,22 @@ const UNPOOLED = { ...TIMEOUTS, httpAgent: { keepAlive: false }, httpsAgent: { k
 
 const clients = new WeakMap<Connection, Map<unknown, Map<string, unknown>>>();
 
+const singles = new WeakMap<Connection, Connection>();
+
+/** The same connection with the SDK's retries off, so that each call is sent once, and at once. */
+export function singleAttempt(connection: Connection): Connection {
+  const single = singles.get(connection) ?? { ...connection, maxAttempts: 1 };
+  singles.set(connection, single);
+  return single;
+}
+
 /** One SDK client per connection, class and options. Callers name the class, so a bundle holds only those it uses. */
 export function clientOf<C>(connection: Connection, Client: new (config: object) => C, options: ClientOptions = {}): C {
   const byClass = clients.get(connection) ?? new Map<unknown, Map<string, unknown>>();
   const byOptions = byClass.get(Client) ?? new Map<string, unknown>();
   clients.set(connection, byClass.set(Client, byOptions));
   const key = JSON.stringify(options);
-  const requestHandler = options.maxAttempts === 1 ? UNPOOLED : TIMEOUTS;
+  const requestHandler = { ...connection, ...options }.maxAttempts === 1 ? UNPOOLED : TIMEOUTS;
   if (!byOptions.has(key)) byOptions.set(key, new Client({ requestHandler, ...connection, ...options }));
   return byOptions.get(key) as C;
 }

@@ -24,8 +24,14 @@ export interface Birth {
   bare?: true;
 }
 
+/** An unbroken run of successful reads that did not show an instance: when the first and the last were made. */
+export interface Misses {
+  missingSince?: number;
+  missedAt?: number;
+}
+
 /** A launch that EC2 may have heard of. It is stored before the first send, and closed only when its fate is known. */
-export interface Claim {
+export interface Claim extends Misses {
   token: string;
   request: RunInstancesRequest;
   birth: Birth;
@@ -41,7 +47,7 @@ export interface Claim {
   silencedBy?: string;
 }
 
-export interface Held extends Birth {
+export interface Held extends Birth, Misses {
   id: string;
   token?: string;
   since: number;
@@ -49,8 +55,8 @@ export interface Held extends Birth {
   /** It has been seen running; it has been Ready. */
   ran?: true;
   ready?: true;
-  /** Successful reads have not shown it since then. */
-  missingSince?: number;
+  /** Whether a `muster:released` on it is known not to be a user's: see `hasStaleMark`. */
+  staleMark?: boolean;
   /** The interfaces and volumes that came with it, fixed at the first full sight. Later ones are others'. */
   parts?: string[];
   /** Muster stopped it to change its type, and owes it a start. */
@@ -59,16 +65,24 @@ export interface Held extends Birth {
   refusedType?: Trouble;
 }
 
-/** Deletion or replacement has begun. */
+/** A proposal to terminate or release the instance. It authorizes nothing: the gate is asked before each send. */
 export interface Ending {
   cause: 'removed' | 'expired' | 'replaced';
   policy: 'delete' | 'retain';
   since: number;
   /** For a replacement, the digest of its `replaceToken`. */
   token?: string;
-  /** The instance is protected, or no successor could be launched, so the ending can still be called off. */
+  /** Counted before each send. An ending stored without a count is of unknown fate, unless it is marked `refused`. */
+  sends?: number;
+  lastSentAt?: number;
+  /** Sends that were never made, or that EC2 said it did not carry out. */
+  declined?: number;
+  /** The last try found the instance protected, or that no successor could be launched. */
   refused?: true;
 }
+
+export const mayHaveBeenSent = (ending: Ending | undefined): boolean =>
+  ending !== undefined && (ending.sends === undefined ? !ending.refused : ending.sends > (ending.declined ?? 0));
 
 /** Why the last launch came to nothing, and when the next may be. */
 export interface Stall extends Trouble {
@@ -104,6 +118,8 @@ export interface MachineMemory {
   usedReplaceTokens?: string[];
   /** Tokens of closed claims and past instances: a live instance with one is a duplicate. */
   retiredTokens?: string[];
+  /** Those among them that no ending has covered: the machine may still take such an instance back. */
+  givenUp?: string[];
   /** Instances seen terminated, or released, which a stale read must not bring back. */
   departed?: string[];
 }

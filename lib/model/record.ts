@@ -1,5 +1,6 @@
 /** A row of the state table: the public status, and all that the reconciler keeps to itself. */
 import type { Plain } from './attributes.js';
+import type { Ticket } from './brake.js';
 import type { Terms } from './item.js';
 import type { Key } from './names.js';
 import {
@@ -57,6 +58,16 @@ export interface Books {
   termsSince?: number;
   /** When the item was first found absent. */
   absentSince?: number;
+  /** The reaper or `muster reap` permitted this absence. It is kept, since a deletion can outlast the permit itself. */
+  permitted?: true;
+  /** With a brake: the expiry as last seen while it lay ahead. Any other that has passed was edited into the past. */
+  expiresAt?: number;
+  ticket?: Ticket;
+  /** The last restore that a plan has seen; and that no valid item has been read since, so `terms` may be outdated. */
+  restoredAt?: number;
+  unconfirmed?: true;
+  /** The deployment's pause holds something back, though the status gives another reason. */
+  heldByPause?: true;
   retriedAt?: number;
   /** Until then, something that Muster has asked AWS to set may still turn up, though a read does not show it. */
   lateUntil?: number;
@@ -81,12 +92,16 @@ export interface Hints {
   /** Where in the desired table's stream these hints are from. Those from before the last are dropped. */
   heard?: string;
   removal?: Removal;
-  /** The last valid item, which no workflow may have read, asked to be spared. `at` is the second in which it went. */
+  /** The terms of the last valid item, which no workflow may have read. `at` is the second in which it went. */
   spared?: { at: number; terms: Terms };
   /** Who changed what, from CloudTrail. Dropped when the execution settles. */
   actors?: { resourceId: string; arn: string; explains?: FindingType[] }[];
   /** Leave to reap: instance ids, or `ITEM` for a record whose item is absent. From the sweep or `muster reap`. */
   permit?: { ids: string[]; at: number };
+  /** `muster approve`: the id of a ticket. */
+  approved?: string;
+  /** When an older copy of this record was last written over it. */
+  restoredAt?: number;
   /** `muster retry`: ends every pause that follows a failure. */
   retryAt?: number;
   /** Another machine is repairing this profile against a rival. Until then, this one only reports the fault. */
@@ -167,11 +182,20 @@ export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
     spared: row.spared,
     actors: row.actors,
     permit: row.permit,
+    approved: row.approved,
+    restoredAt: row.restoredAt,
     retryAt: row.retryAt,
     leftTo: row.leftTo,
     failedAt: row.failedAt,
   };
 }
+
+export const wasHeldByPause = ({ status, books }: StateRecord): boolean =>
+  status.reason === 'Paused' || books.heldByPause === true;
+
+/** Its ticket was caught by the brake, and has not been approved. */
+export const awaitsApproval = ({ books: { ticket }, approved }: StateRecord): boolean =>
+  ticket?.held === true && ticket.id !== approved;
 
 export const emptyRecord = <M>({ kind, name }: Key): StateRecord<M> => parseRecord({ kind, name });
 

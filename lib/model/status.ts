@@ -49,6 +49,8 @@ export const REASONS = [
   'TeardownBlocked',
   'Expired',
   'Released',
+  'AwaitingApproval',
+  'InstanceDisowned',
 ] as const;
 export type Reason = (typeof REASONS)[number];
 
@@ -66,6 +68,7 @@ export const FINDING_TYPES = [
   'RepairConflict',
   'ReaperHalted',
   'TeardownBlocked',
+  'BrakeEngaged',
 ] as const;
 export type FindingType = (typeof FINDING_TYPES)[number];
 

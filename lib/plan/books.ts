@@ -16,6 +16,9 @@ export function openBooks(
   const books = { ...record.books };
   let fresh = (record.retryAt ?? 0) > (books.retriedAt ?? 0);
   books.retriedAt = record.retryAt;
+  if (record.restoredAt !== books.restoredAt) {
+    Object.assign(books, { restoredAt: record.restoredAt, unconfirmed: true, permitted: undefined });
+  }
   if (item.state === 'absent') {
     fresh ||= books.absentSince === undefined;
     books.absentSince ??= now;
@@ -24,9 +27,10 @@ export function openBooks(
     const removedBy = record.removal ? record.removal.at + SECOND_MS : 0;
     const putBack = removedBy <= readAt && removedBy > (books.itemSince ?? 0);
     if (edited || putBack) books.itemSince = readAt;
-    if (item.state === 'valid') books.terms = termsOf(item.spec);
-    if (item.state === 'valid' && edited) books.termsSince = readAt;
-    Object.assign(books, { itemHash: item.hash, itemPaused: item.paused || undefined, absentSince: undefined });
+    if (item.state === 'valid' && (edited || books.unconfirmed)) books.termsSince = readAt;
+    if (item.state === 'valid') Object.assign(books, { terms: termsOf(item.spec), unconfirmed: undefined });
+    Object.assign(books, { itemHash: item.hash, itemPaused: item.paused || undefined });
+    Object.assign(books, { absentSince: undefined, permitted: undefined });
     fresh ||= edited;
   }
   const { spared } = record;

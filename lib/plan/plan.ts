@@ -1,4 +1,5 @@
 /** What every kind's planner is given, and gives back. */
+import type { BrakeState } from '../model/brake.js';
 import type { Reading } from '../model/item.js';
 import type { Place } from '../model/names.js';
 import type { Content, StateRecord } from '../model/record.js';
@@ -13,6 +14,8 @@ export interface Subject<S, M> {
   readAt: number;
   /** The whole deployment is paused. */
   paused: boolean;
+  /** The brake's row. It is not read in a deployment without a brake. */
+  brake?: BrakeState;
 }
 
 export interface Situation<S, M, O> extends Subject<S, M> {

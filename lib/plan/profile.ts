@@ -9,6 +9,8 @@ import type { Trouble } from '../model/status.js';
 import { TAG, type Tags, missingTags, tagValue } from '../model/tags.js';
 import { keep } from './concern.js';
 import { Draft } from './draft.js';
+import { mayEnd } from './gate/index.js';
+import type { Question, Verdict } from './gate/types.js';
 import { awaitMachines, leaveToDelete, standBy } from './leaving.js';
 import type { Action, Plan, Situation, Subject } from './plan.js';
 
@@ -126,6 +128,12 @@ function planPresent(draft: ProfileDraft, spec: InstanceProfile, before: Profile
   const isWaiting = ['WaitingForRole', 'Paused', 'Updating'].includes(trouble.reason);
   return draft.finish({ phase: isWaiting ? 'Pending' : profile ? 'Degraded' : 'Failed' }, memory);
 }
+
+export const mayEndProfile = (question: Question): Verdict =>
+  mayEnd(question, {
+    resourceId: question.record.name,
+    actionOf: (policy) => (policy === 'retain' ? 'release' : 'delete'),
+  });
 
 function planAbsent(draft: ProfileDraft, memory: ProfileMemory): ProfilePlan {
   const { observed, record, place, now, timing } = draft.situation;

@@ -1,19 +1,23 @@
 /** Both tables whole, read consistently: for a deletion that must know who still depends on what. */
 import { scanRows } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
-import { readItem } from '../model/item.js';
+import { type Item, readItem } from '../model/item.js';
 import { isKind, keyOfRow } from '../model/names.js';
 import { emptyRecord, isPrivateKind, keyText, parseRecord } from '../model/record.js';
 import type { Entrant } from '../plan/dependants.js';
+import type { Subject } from '../plan/plan.js';
+import { BRAKE_KEY, parseBrake } from './brake.js';
 import type { Context } from './context.js';
+import { controlIn, findRow } from './control.js';
 import { desiredTable, stateTable } from './tables.js';
 
 export interface Census {
-  entrants: Entrant[];
+  subjects: Subject<Item, unknown>[];
   privateRows: Plain[];
 }
 
-export async function takeCensus(ctx: Context): Promise<Census> {
+export async function takeCensus(ctx: Pick<Context, 'aws' | 'place' | 'settings' | 'now'>): Promise<Census> {
+  const readAt = ctx.now();
   const entrants = new Map<string, Entrant>();
   const privateRows: Plain[] = [];
   // Items first: a machine is an item before it is a claim, so one that is launching is in one scan or the other.
@@ -28,5 +32,6 @@ export async function takeCensus(ctx: Context): Promise<Census> {
     const item = entrants.get(keyText(key))?.item ?? { state: 'absent' };
     entrants.set(keyText(key), { item, record: parseRecord(row) });
   }
-  return { entrants: [...entrants.values()], privateRows };
+  const common = { readAt, paused: controlIn(privateRows).paused, brake: parseBrake(findRow(privateRows, BRAKE_KEY)) };
+  return { subjects: [...entrants.values()].map((entrant) => ({ ...entrant, ...common })), privateRows };
 }

@@ -60,7 +60,7 @@ export async function importInstances(
   const { aws, place } = ctx;
   const ids = distinct(asked);
   const shown = byId(await getInstances(aws, ids));
-  const machines = machinesIn((await takeCensus(ctx)).entrants);
+  const machines = machinesIn((await takeCensus(ctx)).subjects);
   const refusals = ids.flatMap((id) => {
     const view = shown.get(id);
     const why = view ? refusalOf(view, machines, place) : `does not exist in ${place.region}`;

@@ -33,7 +33,7 @@ const FLAG_WAIT_MS = 60 * SECOND_MS;
 const PROFILE_NAME = /^[\w+=,.@-]{1,128}$/;
 
 const readBooks = async (ctx: Context): Promise<Books> => ({
-  entrants: (await takeCensus(ctx)).entrants,
+  entrants: (await takeCensus(ctx)).subjects,
   place: ctx.place,
   now: ctx.now(),
 });

@@ -5,7 +5,7 @@ import type { Birth, MachineMemory, Membership } from '../../model/machine-memor
 import { type Machine, SSM_PREFIX, deviceSlot, userDataBytes } from '../../model/machine.js';
 import { type Place, roleProfileName } from '../../model/names.js';
 import { type Tags, ownerTags } from '../../model/tags.js';
-import type { Work } from './types.js';
+import type { MachineObserved, Work } from './types.js';
 
 export const profileNameOf = ({ iamRole, instanceProfile }: Machine, place: Place): string | undefined =>
   iamRole ? roleProfileName(place, iamRole) : instanceProfile;
@@ -40,7 +40,10 @@ export function inheritedTags({ observed }: Work, cluster: string | undefined): 
 }
 
 /** Its own expiry or its cluster's, whichever comes first. A paused cluster holds its own. */
-export function expiryAt(work: Pick<Work, 'memory' | 'observed'>, spec: Machine): number {
+export function expiryAt(
+  work: Pick<Work, 'memory'> & { observed: Pick<MachineObserved, 'clusters'> },
+  spec: Machine,
+): number {
   const item = work.observed.clusters.get(governingCluster(work, spec) ?? '')?.item;
   return Math.min(expiryOf(spec), item?.state === 'valid' && !item.paused ? expiryOf(item.spec) : Infinity);
 }

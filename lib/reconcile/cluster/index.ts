@@ -31,7 +31,7 @@ async function observe(ctx: Context, subject: ClusterSubject): Promise<ClusterOb
     ? await listInstances(ctx.aws, [{ Name: 'tag-key', Values: [clusterTagKey(living.clusterId)] }])
     : [];
   const cluster = { kind: 'Cluster', name: subject.record.name } as const;
-  const machines = needs.machines ? dependants((await takeCensus(ctx)).entrants, cluster, subject.readAt) : [];
+  const machines = needs.machines ? dependants((await takeCensus(ctx)).subjects, cluster, subject.readAt) : [];
   return { ...rows, network, instances, machines };
 }
 

@@ -33,9 +33,9 @@ function heldBy({ item, record }: Entrant): (string | undefined)[] {
   return [instance?.id, ...(instance?.parts ?? []), ...given];
 }
 
-function spareList({ entrants, privateRows }: Census, borrowed: string[]): Map<string, string> {
+function spareList({ subjects, privateRows }: Census, borrowed: string[]): Map<string, string> {
   const spare = new Map<string, string>();
-  for (const entrant of entrants) {
+  for (const entrant of subjects) {
     const { kind, name } = entrant.record;
     for (const id of heldBy(entrant)) if (id !== undefined) spare.set(id, `is held by the ${kind} ${name}`);
   }
@@ -99,7 +99,7 @@ export async function purgeOnce(turn: ClusterTurn, action: Extract<ClusterAction
   const memory = memoryOf(turn);
   const reach = reachOf(ctx);
   const census = await takeCensus(ctx);
-  const living = census.entrants.filter(
+  const living = census.subjects.filter(
     ({ item, record }) => record.kind === 'Machine' && item.state !== 'absent' && record.status.phase !== 'Deleted',
   );
   const machines = new Set(living.map(({ record }) => record.name));

@@ -48,7 +48,7 @@ async function perform(action: ProfileAction, turn: ProfileTurn): Promise<void> 
 }
 
 export const profileWorkflow: Workflow<InstanceProfile, ProfileMemory, ProfileObserved, ProfileAction> = {
-  observe: (ctx, subject) => observeProfile(ctx, subject, async () => (await takeCensus(ctx)).entrants),
+  observe: (ctx, subject) => observeProfile(ctx, subject, async () => (await takeCensus(ctx)).subjects),
   plan: planProfile,
   perform,
   lingers: ({ step }) => step === 'Create' || step === 'Tag',

@@ -1,0 +1,40 @@
+/** What the brake stores: a ticket on each record that it governs, and one row of its own. Both are stored formats. */
+import type { Key } from './names.js';
+
+/** One termination, purge or release, as the brake knows it. It lasts as long as its cause. */
+export interface Ticket {
+  /** An approval names this, so it cannot let go of anything that came later. */
+  id: string;
+  /** The id of the request that it was issued for. */
+  request: string;
+  /** It counts towards `maxPerHour`. A release does not. */
+  counted?: true;
+  /** The brake was engaged while it waited. Only an approval lets it go. */
+  held?: true;
+}
+
+/** A counted ticket, in the brake's row. Tickets issued while the brake is engaged get none, which bounds the row. */
+export interface BrakeEntry extends Key {
+  countedAt: number;
+  /** When it was carried out without approval. Until then it is waiting. */
+  wentAt?: number;
+}
+
+export interface BrakeState {
+  /** By ticket id. */
+  entries: Map<string, BrakeEntry>;
+  engagedAt?: number;
+  /** The row is not as Muster writes it. */
+  unreadable?: true;
+}
+
+export const waitingEntries = ({ entries }: BrakeState): BrakeEntry[] =>
+  [...entries.values()].filter(({ wentAt }) => wentAt === undefined);
+
+/** Judged as of the latest count, so that time passing cannot lower it. */
+export function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boolean {
+  const waiting = waitingEntries(brake);
+  const latest = Math.max(...waiting.map(({ countedAt }) => countedAt));
+  const went = [...brake.entries.values()].filter(({ wentAt }) => wentAt !== undefined && wentAt > latest - hourMs);
+  return waiting.length > 0 && waiting.length + went.length > maxPerHour;
+}

@@ -1,0 +1,29 @@
+/** The gate, for a cluster: whether it may be taken down now, and what its purge may delete. */
+import type { ClusterMemory } from '../../model/cluster-memory.js';
+import { type Cluster, alsoMatchProblems } from '../../model/cluster.js';
+import { type Terms, expiryOf } from '../../model/item.js';
+import { mayEnd } from '../gate/index.js';
+import { lastValidTerms } from '../gate/policy.js';
+import type { Question, Verdict } from '../gate/types.js';
+
+type ClusterQuestion = Question<Cluster, ClusterMemory>;
+
+/** An item that was refused purges no more than the last one that was accepted. */
+export function purgeOf({ record, settings }: ClusterQuestion, { purge: asked }: Terms): Cluster['purge'] {
+  const { id = '', vetted, spared, refused } = record.memory ?? {};
+  if (!asked || !settings.purge || !vetted || spared !== undefined) return false;
+  const isSound = (purge: Cluster['purge']): boolean => alsoMatchProblems(purge, id).length === 0;
+  const accepted = lastValidTerms(record, record.books).purge;
+  return !refused && isSound(asked) ? asked : isSound(accepted) && accepted;
+}
+
+export function mayEndCluster(question: ClusterQuestion): Verdict {
+  const { item, record } = question;
+  const { id, claimed, ending } = record.memory ?? {};
+  if (!claimed || id === undefined) return { holds: [] };
+  return mayEnd(question, {
+    resourceId: id,
+    expiresAt: item.state === 'valid' ? expiryOf(item.spec) : undefined,
+    actionOf: (_, terms) => (purgeOf(question, terms) && !ending?.outcome ? 'purge' : 'delete'),
+  });
+}
