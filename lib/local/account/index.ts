@@ -57,7 +57,7 @@ export interface Account {
 
   /** Sets a tag as an AWS service would: with no rule, so `aws:` keys too, and no event. */
   setTag(id: string, key: string, value: string): void;
-  /** Changes an image. One that is made up is `available`, for `x86_64`, with a root of 8 GiB. */
+  /** Changes an image. One that is made up is `available`, runs on any type, and has a root of 8 GiB. */
   setImage(id: string, facts: Partial<Omit<Image, 'id' | 'tags'>>): void;
   /** Sets an SSM parameter, public ones too. */
   setParameter(name: string, value: string): void;

@@ -28,6 +28,8 @@ export interface Knobs {
 
   /** Launches and starts that match an entry find no capacity. `{}` matches all. */
   noCapacity: { type?: string; zone?: string }[];
+  /** The types that a zone does not offer at all. An entry with no zone takes the type out of the region. */
+  notOffered: { type?: string; zone?: string }[];
   /** Instances launched while this is set go from `pending` to `terminated`, with this state reason. */
   launchesDie: { code: string; message: string } | undefined;
   /** Replaying the token of a terminated instance returns it with a 200, as EC2 did until 2025. */
@@ -57,6 +59,7 @@ export const defaultKnobs = (): Knobs => ({
   emptyPages: false,
   throttling: true,
   noCapacity: [],
+  notOffered: [],
   launchesDie: undefined,
   replayReturnsTerminated: false,
   metadataTagsByDefault: false,

@@ -20,6 +20,8 @@ export type Given<Input> = { [Name in keyof Input]: Exclude<Input[Name], undefin
 export interface Action<Input, Output> {
   /** What IAM is asked. Left out, it is asked about the action on `*`. Must not throw for a missing resource. */
   checks?(input: Input, state: State, action: string): Check[];
+  /** What a `DryRun` is refused for, beside permissions. Changes nothing. */
+  dryRun?(input: Input, state: State): void;
   /** Refuses by throwing an `AwsError`, before it has changed anything. */
   run(input: Input, state: State, call: Call): Output;
 }
@@ -87,8 +89,10 @@ export function defineService<Client>(definition: ServiceDefinition<Client>): Se
       const lead = protocol === EC2_PROTOCOL ? 'You are not authorized to perform this operation. ' : '';
       throw new AwsError(code, lead + denial, status);
     }
-    if (input.DryRun)
+    if (input.DryRun) {
+      action.dryRun?.(input, state);
       throw new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+    }
     return action.run(input, state, call);
   }
 

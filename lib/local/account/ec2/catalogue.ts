@@ -3,7 +3,7 @@ import type * as sdk from '@aws-sdk/client-ec2';
 import type { Actions } from '../service.js';
 import type { State } from '../state.js';
 import { tagList, tagListIfAny } from '../tags.js';
-import { DEFAULT_VPC_ID, IMAGE_OWNER } from './kinds.js';
+import { DEFAULT_VPC_ID, IMAGE_OWNER, rootSnapshotOf } from './kinds.js';
 import type { Image, RouteTable, SecurityGroup, Subnet, Vpc } from './resources.js';
 
 const imageView = (image: Image): sdk.Image => ({
@@ -13,13 +13,15 @@ const imageView = (image: Image): sdk.Image => ({
   OwnerId: IMAGE_OWNER,
   Public: true,
   Architecture: image.architecture,
+  BootMode: image.bootMode,
+  EnaSupport: image.enaSupport,
   RootDeviceType: 'ebs',
   RootDeviceName: image.rootDeviceName,
   BlockDeviceMappings: [
     {
       DeviceName: image.rootDeviceName,
       Ebs: {
-        SnapshotId: image.id.replace('ami', 'snap'),
+        SnapshotId: rootSnapshotOf(image),
         VolumeSize: image.rootSizeGiB,
         VolumeType: 'gp3',
         DeleteOnTermination: true,
@@ -36,7 +38,7 @@ export const subnetView = (state: State, subnet: Subnet): sdk.Subnet => ({
   OwnerId: state.surroundings.account,
   VpcId: subnet.vpcId,
   AvailabilityZone: subnet.zone,
-  CidrBlock: subnet.cidr,
+  CidrBlock: subnet.madeUp ? undefined : subnet.cidr,
   MapPublicIpOnLaunch: subnet.mapPublicIp,
   State: 'available',
   Tags: tagListIfAny(subnet.tags),
@@ -92,6 +94,15 @@ export const catalogueActions: Actions<sdk.EC2> = {
         Filters: [...(input.Filters ?? []), ...byName],
       });
       return { SecurityGroups: items.map((group) => groupView(state, group)), NextToken: next };
+    },
+  },
+  DescribeSecurityGroupVpcAssociations: {
+    run(input, state) {
+      const { items, next } = state.groups.describe(undefined, input);
+      const associations = items.flatMap(({ id, associatedVpcIds = [] }) =>
+        associatedVpcIds.map((VpcId) => ({ GroupId: id, VpcId, State: 'associated' as const })),
+      );
+      return { SecurityGroupVpcAssociations: associations, NextToken: next };
     },
   },
   DescribeRouteTables: {

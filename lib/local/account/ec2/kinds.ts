@@ -28,6 +28,8 @@ export const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, termi
 export const zoneOf = (subnetId: string, region: string): string =>
   region + 'abc'.charAt(parseInt(subnetId.slice(-1), 16) % 3);
 
+export const rootSnapshotOf = (image: Image): string => image.id.replace('ami', 'snap');
+
 /** A terminated instance has let go of its network and profile, so filters on those miss it. */
 const present = (instance: Instance): Instance | undefined => (instance.state === 'terminated' ? undefined : instance);
 
@@ -208,7 +210,6 @@ export const IMAGES: Kind<Image> = {
     id,
     tags: {},
     state: 'available',
-    architecture: 'x86_64',
     rootDeviceName: knobs.rootDeviceName,
     rootSizeGiB: 8,
   }),
@@ -237,6 +238,7 @@ export const SUBNETS: Kind<Subnet> = {
     vpcId: DEFAULT_VPC_ID,
     zone: zoneOf(id, surroundings.region),
     cidr: `10.${parseInt(id.slice(-2), 16)}.0.0/16`,
+    madeUp: true,
     mapPublicIp: false,
   }),
 };

@@ -4,7 +4,9 @@ import { AwsError, invalidCombination, invalidValue, required } from '../errors.
 import { findParameter } from '../parameters.js';
 import type { State } from '../state.js';
 import type { Tags } from '../tags.js';
-import { DEFAULT_SUBNET_ID } from './kinds.js';
+import { checkInstanceType, checkOffered, checkTypeRuns } from './instance-types.js';
+import { checkKeyPair } from './key-pairs.js';
+import { DEFAULT_SUBNET_ID, rootSnapshotOf } from './kinds.js';
 import { groupsFor } from './network.js';
 import { usableProfile } from './profile-links.js';
 import type { Image, MetadataOptions, NetworkInterface, ProfileReference, Subnet } from './resources.js';
@@ -85,11 +87,6 @@ export function metadataWith(
   };
 }
 
-export function checkInstanceType(type: string): void {
-  if (/^[a-z][a-z0-9-]*\d[a-z0-9-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$/.test(type)) return;
-  throw invalidValue(`Invalid value '${type}' for InstanceType.`);
-}
-
 export function checkUserData(base64: string): void {
   if (!/^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(base64))
     throw new AwsError('InvalidUserData.Malformed', 'Invalid BASE64 encoding of user data.');
@@ -144,6 +141,8 @@ function planVolumes(state: State, request: Request, image: Image): LaunchPlan['
         `The device '${device}' is empty or used in more than one block-device mapping`,
       );
     }
+    if (index === 0 && ebs.SnapshotId && ebs.SnapshotId !== rootSnapshotOf(image))
+      throw new AwsError('InvalidBlockDeviceMapping', 'snapshotId cannot be modified on root device');
     const settings = volumeSettings(state, ebs);
     if (index === 0 && settings.sizeGiB < image.rootSizeGiB) {
       throw new AwsError(
@@ -173,12 +172,13 @@ export function planLaunch(state: State, request: Request): LaunchPlan {
   if (image.state !== 'available')
     throw new AwsError('InvalidAMIID.Unavailable', `AMI '${imageId}' is ${image.state}, and cannot be run`);
   checkInstanceType(instanceType);
+  checkTypeRuns(instanceType, image);
   checkUserData(request.UserData ?? '');
   checkSpot(request);
-  if (KeyName && state.knobs.missing.includes(KeyName))
-    throw new AwsError('InvalidKeyPair.NotFound', `The key pair '${KeyName}' does not exist`);
+  if (KeyName) checkKeyPair(state, KeyName);
 
   const interfaces = planInterfaces(state, request);
+  checkOffered(state, instanceType, interfaces[0].subnet.zone);
   const created = ['instance', 'volume'];
   if (interfaces.some((it) => !it.existing)) created.push('network-interface');
   if (isSpot(request)) created.push('spot-instances-request');

@@ -33,12 +33,17 @@ function newPrivateIp(state: State, subnet: Subnet): string {
 export function checkPrivateIp(state: State, subnet: Subnet, ip: string | undefined): void {
   if (ip === undefined) return;
   if (toIp(toNumber(ip)) !== ip) throw invalidValue(`Invalid value '${ip}' for privateIpAddress.`);
+  const [base = '', bits] = subnet.cidr.split('/');
+  if (!subnet.madeUp && (toNumber(ip) ^ toNumber(base)) >>> (32 - Number(bits)) !== 0)
+    throw invalidValue(`Address ${ip} does not fall within the subnet's address range`);
   if (isInUse(state, subnet, ip)) throw new AwsError('InvalidIPAddress.InUse', `Address ${ip} is in use.`);
 }
 
 /** The groups named, once they are known to be in the VPC, or else its default group. */
 export function groupsFor(state: State, vpcId: string, ids: string[] = []): string[] {
-  const stranger = ids.map((id) => state.groups.require(id)).find((group) => group.vpcId !== vpcId);
+  const stranger = ids
+    .map((id) => state.groups.require(id))
+    .find((group) => group.vpcId !== vpcId && !group.associatedVpcIds?.includes(vpcId));
   if (stranger)
     throw new AwsError('InvalidParameter', `Security group ${stranger.id} and ${vpcId} belong to different networks.`);
   return ids.length > 0 ? [...new Set(ids)] : defaultGroups(state, vpcId);

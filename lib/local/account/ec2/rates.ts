@@ -41,7 +41,7 @@ export function ec2Charges(action: string, input: Record<string, unknown>): Char
   };
   const rate = INSTANCES[action];
   if (!rate) return [request];
-  const count = Array.isArray(input.InstanceIds) ? input.InstanceIds.length : Number(input.MaxCount);
+  const count = input.DryRun ? 0 : Array.isArray(input.InstanceIds) ? input.InstanceIds.length : Number(input.MaxCount);
   // A count that is out of range is left for the action to refuse.
   return [request, { bucket: `instances ${action}`, rate, tokens: count >= 1 && count <= rate[0] ? count : 0 }];
 }

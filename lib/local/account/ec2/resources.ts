@@ -1,6 +1,7 @@
 /** What is true of each EC2 resource. Change one only through its table's `update`, and replace nested values whole. */
 import type {
   ArchitectureValues,
+  BootModeValues,
   IamInstanceProfileAssociationState,
   ImageState,
   InstanceStateName,
@@ -145,7 +146,10 @@ export interface LaunchTemplate extends Resource {
 
 export interface Image extends Resource {
   state: ImageState;
-  architecture: ArchitectureValues;
+  /** A made-up image stands for one that the account knows nothing of, so it lacks these and runs on any type. */
+  architecture?: ArchitectureValues;
+  bootMode?: BootModeValues;
+  enaSupport?: boolean;
   rootDeviceName: string;
   rootSizeGiB: number;
 }
@@ -154,11 +158,15 @@ export interface Subnet extends Resource {
   vpcId: string;
   zone: string;
   cidr: string;
+  /** It stands for a subnet whose range the account does not know, so `cidr` is neither shown nor enforced. */
+  madeUp?: true;
   mapPublicIp: boolean;
 }
 
 export interface SecurityGroup extends Resource {
   vpcId: string;
+  /** The other VPCs in which it may be used. */
+  associatedVpcIds?: string[];
   name: string;
   description: string;
   ingress: NonNullable<SecurityGroupView['IpPermissions']>;

@@ -69,6 +69,12 @@ function checkCounts(min: number, max: number, plan: LaunchPlan): void {
 export const launchActions: Actions<EC2> = {
   RunInstances: {
     checks: launchChecks,
+    // AWS promises only a check of permissions, but is seen to check the parameters too. It binds no token.
+    dryRun(input, state) {
+      const plan = planLaunch(state, withTemplate(state, input));
+      checkCounts(input.MinCount, input.MaxCount, plan);
+      checkAvailable(state, plan);
+    },
     run(input, state, { caller }) {
       const token = input.ClientToken;
       if (token && !/^\p{ASCII}{1,64}$/u.test(token))

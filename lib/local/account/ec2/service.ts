@@ -8,9 +8,11 @@ import { attributeActions } from './attributes.js';
 import { catalogueActions } from './catalogue.js';
 import { endpointActions } from './endpoints.js';
 import { groupActions } from './groups.js';
+import { instanceTypeActions } from './instance-types.js';
 import { instanceActions } from './instances.js';
 import { interfaceActions } from './interfaces.js';
 import { internetGatewayActions } from './internet-gateways.js';
+import { keyPairActions } from './key-pairs.js';
 import { natGatewayActions } from './nat-gateways.js';
 import { ec2Charges } from './rates.js';
 import { launchActions } from './run-instances.js';
@@ -33,8 +35,10 @@ export const ec2Service: Service = defineService<sdk.EC2>({
     endpointActions,
     groupActions,
     instanceActions,
+    instanceTypeActions,
     interfaceActions,
     internetGatewayActions,
+    keyPairActions,
     launchActions,
     natGatewayActions,
     snapshotActions,
