@@ -111,6 +111,27 @@ export function classify(error: unknown): ErrorClass {
   return status >= 400 && status < 500 && status !== 408 ? 'refused' : 'unknown';
 }
 
+const QUOTA_CODES = new Set([
+  'InstanceLimitExceeded',
+  'VcpuLimitExceeded',
+  'MaxSpotInstanceCountExceeded',
+  'ReservationCapacityExceeded',
+  'VolumeLimitExceeded',
+  'MaxIOPSLimitExceeded',
+  'NetworkInterfaceLimitExceeded',
+]);
+
+/** What a refusal of a launch blames, where that is finer than its class. */
+export function launchFault(error: unknown): 'quota' | 'addressInUse' | 'notOffered' | undefined {
+  const code = error instanceof Error ? error.name : '';
+  if (QUOTA_CODES.has(code)) return 'quota';
+  if (code === 'InvalidIPAddress.InUse') return 'addressInUse';
+  return code === 'Unsupported' ? 'notOffered' : undefined;
+}
+
+/** EC2 answers a `DryRun` that it would have carried out with an error. */
+export const isDryRunSuccess = (error: unknown): boolean => error instanceof Error && error.name === 'DryRunOperation';
+
 /** Resolves to undefined in place of an error of one of `classes`. */
 export async function tolerate<T>(call: Promise<T>, ...classes: ErrorClass[]): Promise<T | undefined> {
   try {

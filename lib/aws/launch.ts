@@ -1,7 +1,12 @@
 /** What a launch reads, and RunInstances itself. */
 import {
   DescribeImagesCommand,
+  DescribeInstanceTypeOfferingsCommand,
+  DescribeInstanceTypesCommand,
+  DescribeKeyPairsCommand,
   DescribeLaunchTemplateVersionsCommand,
+  DescribeSecurityGroupVpcAssociationsCommand,
+  DescribeSecurityGroupsCommand,
   DescribeSubnetsCommand,
   EC2Client,
   RunInstancesCommand,
@@ -10,11 +15,12 @@ import {
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import type { Machine } from '../model/machine.js';
 import type { InstanceView } from '../model/observed.js';
+import type { GroupVpc, InstanceTypeView, Offering, SubnetView } from '../plan/machine/preflight.js';
 import type { Image } from '../plan/machine/request.js';
 import type { Template } from '../plan/machine/template.js';
 import { type Connection, clientOf } from './connection.js';
-import { ec2, instanceView } from './ec2.js';
-import { classify, named } from './errors.js';
+import { byIds, ec2, everyPage, instanceView } from './ec2.js';
+import { classify, isDryRunSuccess, named, tolerate } from './errors.js';
 
 export async function getParameter(aws: Connection, Name: string): Promise<string> {
   try {
@@ -32,7 +38,19 @@ export async function getParameter(aws: Connection, Name: string): Promise<strin
 export async function getImage(aws: Connection, id: string): Promise<Image | undefined> {
   const reply = await named('ec2:DescribeImages', ec2(aws).send(new DescribeImagesCommand({ ImageIds: [id] })));
   const image = reply.Images?.[0];
-  return image && { id, rootDevice: image.RootDeviceType === 'instance-store' ? undefined : image.RootDeviceName };
+  return (
+    image && {
+      id,
+      rootDevice: image.RootDeviceType === 'instance-store' ? undefined : image.RootDeviceName,
+      state: image.State,
+      architecture: image.Architecture,
+      bootMode: image.BootMode,
+      enaSupport: image.EnaSupport,
+      volumes: (image.BlockDeviceMappings ?? []).flatMap(({ DeviceName = '', Ebs }) =>
+        Ebs ? [{ device: DeviceName, snapshotId: Ebs.SnapshotId, sizeGiB: Ebs.VolumeSize }] : [],
+      ),
+    }
+  );
 }
 
 export async function getTemplate(
@@ -54,6 +72,85 @@ export async function zoneOf(aws: Connection, subnetId: string): Promise<string 
     ec2(aws).send(new DescribeSubnetsCommand({ SubnetIds: [subnetId] })),
   );
   return reply.Subnets?.[0]?.AvailabilityZone;
+}
+
+export const getSubnets = (aws: Connection, ids: string[]): Promise<SubnetView[]> =>
+  byIds('subnet-id', ids, (Filters) =>
+    everyPage(
+      'ec2:DescribeSubnets',
+      (NextToken) => ec2(aws).send(new DescribeSubnetsCommand({ Filters, NextToken })),
+      ({ Subnets = [] }) =>
+        Subnets.map((one) => ({
+          id: one.SubnetId!,
+          vpcId: one.VpcId!,
+          zone: one.AvailabilityZone!,
+          cidr: one.CidrBlock,
+        })),
+    ),
+  );
+
+/** Each group with the VPC that it was made in. */
+export const getGroups = (aws: Connection, ids: string[]): Promise<GroupVpc[]> =>
+  byIds('group-id', ids, (Filters) =>
+    everyPage(
+      'ec2:DescribeSecurityGroups',
+      (NextToken) => ec2(aws).send(new DescribeSecurityGroupsCommand({ Filters, NextToken })),
+      ({ SecurityGroups = [] }) => SecurityGroups.map((one) => ({ id: one.GroupId!, vpcId: one.VpcId! })),
+    ),
+  );
+
+/** The other VPCs in which these groups may be used. */
+export const getGroupAssociations = (aws: Connection, ids: string[]): Promise<GroupVpc[]> =>
+  byIds('group-id', ids, (Filters) =>
+    everyPage(
+      'ec2:DescribeSecurityGroupVpcAssociations',
+      (NextToken) => ec2(aws).send(new DescribeSecurityGroupVpcAssociationsCommand({ Filters, NextToken })),
+      ({ SecurityGroupVpcAssociations: all = [] }) =>
+        all.filter(({ State }) => State === 'associated').map((one) => ({ id: one.GroupId!, vpcId: one.VpcId! })),
+    ),
+  );
+
+export async function keyPairExists(aws: Connection, name: string): Promise<boolean> {
+  const call = named('ec2:DescribeKeyPairs', ec2(aws).send(new DescribeKeyPairsCommand({ KeyNames: [name] })));
+  return (await tolerate(call, 'missing')) !== undefined;
+}
+
+/** A type that the region lacks is left out. */
+export const getInstanceTypes = (aws: Connection, types: string[]): Promise<InstanceTypeView[]> =>
+  byIds('instance-type', types, (Filters) =>
+    everyPage(
+      'ec2:DescribeInstanceTypes',
+      (NextToken) => ec2(aws).send(new DescribeInstanceTypesCommand({ Filters, NextToken })),
+      ({ InstanceTypes = [] }) =>
+        InstanceTypes.map((one) => ({
+          type: one.InstanceType!,
+          architectures: one.ProcessorInfo?.SupportedArchitectures ?? [],
+          bootModes: one.SupportedBootModes ?? [],
+          needsEna: one.NetworkInfo?.EnaSupport === 'required',
+        })),
+    ),
+  );
+
+export const getOfferings = (aws: Connection, types: string[]): Promise<Offering[]> =>
+  byIds('instance-type', types, (Filters) =>
+    everyPage(
+      'ec2:DescribeInstanceTypeOfferings',
+      (NextToken) =>
+        ec2(aws).send(
+          new DescribeInstanceTypeOfferingsCommand({ LocationType: 'availability-zone', Filters, NextToken }),
+        ),
+      ({ InstanceTypeOfferings: all = [] }) => all.map((one) => ({ type: one.InstanceType!, zone: one.Location! })),
+    ),
+  );
+
+/** Launches nothing. One attempt, since each takes from the small bucket that launches need. @throws EC2's refusal. */
+export async function dryRunInstance(aws: Connection, request: RunInstancesRequest): Promise<void> {
+  const call = clientOf(aws, EC2Client, { maxAttempts: 1 }).send(new RunInstancesCommand({ ...request, DryRun: true }));
+  try {
+    await named('ec2:RunInstances', call);
+  } catch (error) {
+    if (!isDryRunSuccess(error)) throw error;
+  }
 }
 
 /** Exactly one HTTP attempt: behind a hidden retry, a refusal could follow an attempt that launched. */

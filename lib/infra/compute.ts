@@ -2,14 +2,14 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
-import { PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { ManagedPolicy, PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DefinitionBody, StateMachine, StateMachineType } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { KINDS, type Kind, WORKFLOW_OF_KIND, stateMachineName } from '../model/names.js';
 import { logGroupName } from './environment.js';
-import { permissionsOf } from './permissions.js';
+import { managedPermissionsOf, permissionsOf } from './permissions.js';
 import { type Scope, type Statement, allow } from './policy.js';
 import { deployedBytes, functionEnvironment } from './scope.js';
 import { FUNCTIONS, type FunctionName } from './wiring.js';
@@ -82,6 +82,15 @@ export class Compute extends Construct {
           }),
         }),
     );
+
+    for (const name of names) {
+      const Statement = managedPermissionsOf(name, scope);
+      if (Statement.length === 0) continue;
+      const document = PolicyDocument.fromJson({ Version: '2012-10-17', Statement });
+      const policy = new ManagedPolicy(homes[name], 'Policy', { document, roles: [this.roles[name]] });
+      // An upgrade must not run code ahead of its permissions.
+      this.functions[name].node.addDependency(policy);
+    }
 
     this.stateMachines = recordOf(KINDS, (kind) => {
       const name = WORKFLOW_OF_KIND[kind];

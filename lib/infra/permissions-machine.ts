@@ -2,7 +2,7 @@
 import { roleProfileName } from '../model/names.js';
 import { TAG } from '../model/tags.js';
 import { onOwnProfiles, passRoles } from './permissions-profile.js';
-import { type Scope, type Statement, actions, allow, ec2Arns, iamArn } from './policy.js';
+import { type Scope, type Statement, actions, allow, ec2Arns, iamArn, inRegion } from './policy.js';
 
 const ec2 = (...names: string[]): string[] => actions('ec2', names);
 
@@ -120,4 +120,19 @@ export const machineWrites = (scope: Scope): Statement[] => [
     roleProfileName(scope.place, '*'),
   ),
   ...passRoles(scope),
+];
+
+/** What only the checks before a replacement read. */
+export const replacementChecks = ({ place }: Scope): Statement[] => [
+  allow(
+    ec2(
+      'DescribeInstanceTypes',
+      'DescribeInstanceTypeOfferings',
+      'DescribeKeyPairs',
+      'DescribeSecurityGroups',
+      'DescribeSecurityGroupVpcAssociations',
+    ),
+    ['*'],
+    inRegion(place),
+  ),
 ];

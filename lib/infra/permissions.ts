@@ -10,7 +10,7 @@ import {
 } from '../model/names.js';
 import { EVENT_SOURCE } from '../model/events.js';
 import { clusterWrites } from './permissions-cluster.js';
-import { machineWrites } from './permissions-machine.js';
+import { machineWrites, replacementChecks } from './permissions-machine.js';
 import { profileWrites } from './permissions-profile.js';
 import { logGroupName } from './environment.js';
 import { type Scope, type Statement, actions, allow, arnOf, iamArn, inRegion } from './policy.js';
@@ -24,6 +24,8 @@ interface Needs {
   ec2?: string[];
   iam?: ('GetInstanceProfile' | 'ListInstanceProfiles' | 'GetRole')[];
   further?: (scope: Scope) => Statement[];
+  /** For the managed policy. The settings may fill the inline one to IAM's limit, so what is added goes here. */
+  managed?: (scope: Scope) => Statement[];
 }
 
 const sendEvents = ({ place }: Scope): Statement[] => [
@@ -78,6 +80,7 @@ const NEEDS: Record<FunctionName, Needs> = {
     ],
     iam: ['GetInstanceProfile', 'GetRole'],
     further: machineWrites,
+    managed: replacementChecks,
   },
   profile: {
     desired: [...BY_KEY, 'Scan'],
@@ -113,6 +116,10 @@ function hosting(name: FunctionName, { place }: Scope): Statement[] {
   return statements;
 }
 
+export const managedPermissionsOf = (name: FunctionName, scope: Scope): Statement[] =>
+  NEEDS[name].managed?.(scope) ?? [];
+
+/** The role's inline policy. */
 export function permissionsOf(name: FunctionName, scope: Scope): Statement[] {
   const { place } = scope;
   const { desired, state, ec2 = [], iam = [], further } = NEEDS[name];

@@ -17,8 +17,11 @@ export async function worldWithMachine(attributes: object = {}, options: WorldOp
   return { world, item, instanceId: world.status(item.name)!.instanceId! };
 }
 
+/** Muster's calls of an action. A `DryRun` does nothing, so it is not one. */
 export const callsOf = (world: World, action: string) =>
-  world.calls.filter((call) => call.action === action && call.caller !== 'user');
+  world.calls.filter((call) => call.action === action && call.caller !== 'user' && !call.params.DryRun);
+
+export const dryRunsOf = (world: World) => world.calls.filter(({ params }) => params.DryRun);
 
 export const tokensSent = (world: World) => callsOf(world, 'RunInstances').map(({ params }) => params.ClientToken);
 
@@ -29,7 +32,8 @@ export const writesSince = (world: World, time: number) =>
       call.time >= time &&
       call.caller !== 'user' &&
       ['ec2', 'iam'].includes(call.service) &&
-      !/^(Describe|Get|List)/.test(call.action),
+      !/^(Describe|Get|List)/.test(call.action) &&
+      !call.params.DryRun,
   );
 
 export const detailsOf = (world: World, detailType: string) =>

@@ -17,6 +17,11 @@ export interface Image {
   id: string;
   /** Absent if its root is not on EBS. */
   rootDevice?: string;
+  state?: string;
+  architecture?: string;
+  bootMode?: string;
+  enaSupport?: boolean;
+  volumes: { device: string; snapshotId?: string; sizeGiB?: number }[];
 }
 
 function ebsOf(disk: Disk, base: EbsBlockDevice = {}): EbsBlockDevice {
@@ -86,7 +91,9 @@ function tagsOf(order: LaunchOrder, hasVolumes: boolean, template?: Template): T
   return types.map((ResourceType) => {
     // EC2 does not document that a template's tags survive beside a request's, so they are sent too.
     const base = template?.data.TagSpecifications?.find((one) => one.ResourceType === ResourceType)?.Tags;
-    return { ResourceType, Tags: toTagList({ ...fromTagList(base), ...order.tags }) };
+    // Muster's own tags say whose an instance is, and a template made from another instance has that one's.
+    const inherited = base?.filter(({ Key }) => !Key?.startsWith('muster:'));
+    return { ResourceType, Tags: toTagList({ ...fromTagList(inherited), ...order.tags }) };
   });
 }
 

@@ -15,12 +15,16 @@ export interface Sources {
   pin: Claim['image'];
 }
 
-/** @returns them, or why no launch could work. */
+/**
+ * @param wokenAt a parameter that was read before this is read again; `imageSince` does the same for the image.
+ * @returns them, or why no launch could work.
+ */
 export async function readSources(
   ctx: Context,
   choice: Choice,
   pinned: Claim['image'],
   wokenAt?: number,
+  imageSince?: number,
 ): Promise<Sources | string> {
   const { aws } = ctx;
   const { launchTemplate, imageId } = choice.spec;
@@ -32,7 +36,7 @@ export async function readSources(
     shared(ctx, source, () => getParameter(aws, source.slice(SSM_PREFIX.length)), { since: wokenAt });
   const id = !source.startsWith(SSM_PREFIX) ? source : pinned?.source === source ? pinned.id : await resolve();
   if (!/^ami-[0-9a-f]+$/.test(id)) return `${source} does not hold an AMI id.`;
-  const image = await shared(ctx, id, () => getImage(aws, id), { forMs: MINUTE_MS });
+  const image = await shared(ctx, id, () => getImage(aws, id), { forMs: MINUTE_MS, since: imageSince });
   if (!image) return `The image ${id} does not exist in ${ctx.place.region}, or is not shared with this account.`;
   return { template, image, pin: id === source ? undefined : { source, id } };
 }

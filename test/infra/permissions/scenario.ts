@@ -67,7 +67,11 @@ async function editEverything(outsider: Builder): Promise<void> {
   await put(world, { ...edited, monitoring: false, instanceType: 't3.large', allowRestart: true });
   await put(world, { ...edited, iamRole: 'muster-web', terminationProtection: false, deletionPolicy: 'retain' });
   expect(world.status('web')?.instanceId).toBe(id);
-  await put(world, { ...edited, deletionPolicy: 'retain', replaceToken: 'second' });
+  // A group from another VPC makes the checks before the replacement read its associations.
+  const associated = 'sg-0abc1234';
+  const { groups } = world.account.state;
+  groups.update(groups.require(associated), { associatedVpcIds: [network.vpc] });
+  await put(world, { ...edited, securityGroupIds: [associated], deletionPolicy: 'retain', replaceToken: 'second' });
   expect(world.account.volumes().find((volume) => volume.id === volumeId)?.attachment?.instanceId).not.toBe(id);
   await remove(world, 'web');
   expect(world.account.tagsOf(id)).toHaveProperty(['muster:released']);
