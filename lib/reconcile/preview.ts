@@ -5,13 +5,16 @@ import type { MachineMemory } from '../model/machine-memory.js';
 import type { Machine } from '../model/machine.js';
 import { keyOfRow } from '../model/names.js';
 import type { Finding, Status } from '../model/status.js';
+import { isLive } from '../model/observed.js';
 import { planMachine } from '../plan/machine/index.js';
 import { holdExisting } from '../plan/machine/memory.js';
-import { adoptionOf } from '../plan/machine/wishes.js';
+import type { MachineSituation } from '../plan/machine/types.js';
+import { adoptionOf, newReplaceToken } from '../plan/machine/wishes.js';
 import type { Action, Plan, Subject } from '../plan/plan.js';
 import { clusterWorkflow } from './cluster/index.js';
 import type { Context } from './context.js';
 import { observeMachine } from './machine/observe.js';
+import { type SuccessorPreview, previewSuccessor } from './machine/preflight.js';
 import { profileWorkflow } from './profile/index.js';
 import { readSubject } from './records.js';
 import { unknownKindContent } from './unknown-kind.js';
@@ -21,6 +24,8 @@ export interface Preview {
   status: Status;
   changes: string[];
   findings: Finding[];
+  /** For a machine whose instance is to be replaced by a launch. */
+  replacement?: SuccessorPreview;
 }
 
 const previewOf = ({ content: { status, findings }, actions }: Plan<unknown>): Preview => ({
@@ -38,19 +43,33 @@ async function previewWith<S extends Item, M, O, A extends Action>(
   return previewOf(workflow.plan(situationOf(ctx, subject, await workflow.observe(ctx, subject))));
 }
 
+/** Also for a replacement that is waiting, as under a pause: its faults are best put right before it goes. */
+async function previewReplacement(
+  ctx: Context,
+  situation: MachineSituation,
+  memory: MachineMemory,
+): Promise<SuccessorPreview | undefined> {
+  const { item, observed } = situation;
+  if (item.state !== 'valid' || adoptionOf(item.spec, memory)) return undefined;
+  const asked = memory.ending ? memory.ending.cause === 'replaced' : newReplaceToken(item.spec, memory) !== undefined;
+  const old = observed.instances?.find(({ id }) => id === memory.instance?.id);
+  return asked && old && isLive(old) ? previewSuccessor(ctx, situation, item.spec) : undefined;
+}
+
 /** Skips the queue, and looks past an adoption to what would then be done to the instance. */
 async function previewMachine(ctx: Context, subject: Subject<Machine, MachineMemory>): Promise<Preview> {
-  const planWith = async (memory: MachineMemory) => {
+  const situationWith = async (memory: MachineMemory) => {
     const assumed = { ...subject, record: { ...subject.record, memory } };
-    return planMachine(situationOf(ctx, assumed, await observeMachine(ctx, assumed)));
+    return situationOf(ctx, assumed, await observeMachine(ctx, assumed));
   };
-  const plan = await planWith({ ...subject.record.memory, slotAt: subject.readAt });
+  const situation = await situationWith({ ...subject.record.memory, slotAt: subject.readAt });
+  const plan = planMachine(situation);
   const preview = previewOf(plan);
   const memory = plan.content.memory ?? {};
   const adoption = plan.actions.find((action) => action.do === 'adopt');
   if (adoption) {
     holdExisting(memory, adoption.held, adoption.spec);
-    const adopted = previewOf(await planWith(memory));
+    const adopted = previewOf(planMachine(await situationWith(memory)));
     return { ...adopted, changes: [...preview.changes, ...adopted.changes] };
   }
   const { phase, reason } = preview.status;
@@ -60,7 +79,7 @@ async function previewMachine(ctx: Context, subject: Subject<Machine, MachineMem
       (reason === 'WaitingForCluster' || reason === 'WaitingForProfile' || reason === 'WaitingForRole'));
   const adopt = subject.item.state === 'valid' ? adoptionOf(subject.item.spec, memory) : undefined;
   if (follows) preview.changes.push(adopt ? `adopt ${adopt}` : 'launch an instance');
-  return preview;
+  return { ...preview, replacement: await previewReplacement(ctx, situation, memory) };
 }
 
 export async function preview(ctx: Context, plain: Plain): Promise<Preview> {

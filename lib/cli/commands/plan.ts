@@ -7,9 +7,10 @@ import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
 import type { Finding, Status } from '../../model/status.js';
 import type { OpenDeployment } from '../../ops/context.js';
-import { preview } from '../../reconcile/preview.js';
-import { openWithManifest, warnIfPaused } from '../deployment.js';
+import { type Preview, preview } from '../../reconcile/preview.js';
+import { openWithManifest, warn, warnIfPaused } from '../deployment.js';
 import { type Difference, differenceLines, differences } from '../diff.js';
+import { keptReplacementWarning } from '../kept-replacement.js';
 import type { Session } from '../session.js';
 import { type Span, count, styled } from '../text.js';
 
@@ -21,6 +22,8 @@ interface Planned extends Key {
   changes: string[];
   status: Status;
   findings: Finding[];
+  replacement: Preview['replacement'];
+  warning?: string;
 }
 
 /** Each preview makes several reads of EC2 and IAM, which share their limits with the reconciler. */
@@ -39,10 +42,11 @@ function awaitsOneOf(declared: Set<string>, item: Item, { reason }: Status): boo
 }
 
 async function planItem({ ctx, tables, control }: OpenDeployment, item: Item, declared: Set<string>): Promise<Planned> {
-  const { key, before, after = {}, outcome } = await changeToPut(tables.desired, item);
+  const change = await changeToPut(tables.desired, item);
+  const { key, before, after = {}, outcome } = change;
   const applied = fromAttributes(after);
   const seen = await preview(control.settings ? ctx : { ...ctx, settings: { ...ctx.settings, ...LENIENT } }, applied);
-  const { changes, findings } = seen;
+  const { changes, findings, replacement } = seen;
   const status: Status = awaitsOneOf(declared, item, seen.status)
     ? { ...seen.status, reason: undefined, message: undefined }
     : seen.status;
@@ -54,6 +58,8 @@ async function planItem({ ctx, tables, control }: OpenDeployment, item: Item, de
     changes,
     status: { ...status, clusterId },
     findings,
+    replacement,
+    warning: await keptReplacementWarning(ctx, item, change),
   };
 }
 
@@ -62,16 +68,21 @@ const changesAnything = ({ action, changes }: Planned): boolean => action !== 'n
 /** Reasons that the other lines already tell. */
 const TOLD = new Set<Status['reason']>([undefined, 'Updating', 'PendingReplacement', 'WaitingForTurn']);
 
-function consequences({ changes, status, findings }: Planned): Span[][] {
+function consequences({ changes, status, findings, replacement }: Planned): Span[][] {
   const { phase, reason, message, pendingReplacement = [] } = status;
-  const lines: Span[][] = changes.map((change) => [styled('cyan', '>'), ` ${change}`]);
-  const warn = (text: string): number => lines.push([styled(phase === 'Invalid' ? 'red' : 'yellow', '!'), ` ${text}`]);
+  const { obstacle, unchecked = [] } = replacement ?? {};
+  const when = obstacle ? 'once the launch could work: ' : '';
+  const lines: Span[][] = changes.map((change) => [styled('cyan', '>'), ` ${when}${change}`]);
+  const flag = (text: string): number => lines.push([styled(phase === 'Invalid' ? 'red' : 'yellow', '!'), ` ${text}`]);
+  if (obstacle) flag(`the replacement would not begin, and ${status.instanceId} would stay. ${obstacle.message}`);
+  for (const failure of unchecked) flag(`not checked for the replacement: ${failure}`);
   if (pendingReplacement.length > 0) {
     const restart = pendingReplacement.includes('instanceType') ? ' For the type, allowRestart: true may do.' : '';
-    warn(`needs replacement: ${pendingReplacement.join(', ')}. That waits for \`muster replace\`.${restart}`);
+    flag(`needs replacement: ${pendingReplacement.join(', ')}. That waits for \`muster replace\`.${restart}`);
   }
-  if (!TOLD.has(reason)) warn(`${phase} (${reason}): ${message ?? ''}`);
-  for (const finding of findings.filter((one) => one.message !== message)) warn(`${finding.type}: ${finding.message}`);
+  const told = TOLD.has(reason) || (obstacle && (reason === 'Replacing' || message?.endsWith(obstacle.message)));
+  if (!told) flag(`${phase} (${reason}): ${message ?? ''}`);
+  for (const finding of findings.filter((one) => one.message !== message)) flag(`${finding.type}: ${finding.message}`);
   return lines;
 }
 
@@ -122,6 +133,7 @@ export async function run(
     for (const planned of plans) printPlanned(session, planned);
     session.print(styled('bold', summary(plans)));
   }
+  for (const { warning } of plans) if (warning) warn(session, warning);
   warnIfPaused(session, deployment);
   const invalid = plans.filter(({ status }) => status.phase === 'Invalid');
   for (const one of invalid)
