@@ -1,6 +1,6 @@
 /** What the commands that talk to a deployment begin with. */
+import { inOrderOfNeed } from '../client/changes.js';
 import type { Item } from '../model/item.js';
-import { KINDS, type Key } from '../model/names.js';
 import { type OpenDeployment, openDeployment } from '../ops/context.js';
 import { readManifest } from './manifest/index.js';
 import type { Session } from './session.js';
@@ -16,12 +16,6 @@ export function warn(session: Session, text: string): void {
 
 export function warnIfPaused(session: Session, { control }: OpenDeployment): void {
   if (control.paused) warn(session, 'The deployment is paused, so nothing changes in AWS until `muster resume`.');
-}
-
-/** What others depend on comes first: clusters, profiles, machines. */
-export function inOrderOfNeed<K extends Key>(keys: K[]): K[] {
-  const rank = ({ kind }: Key): number => (KINDS as readonly string[]).indexOf(kind);
-  return keys.toSorted((a, b) => rank(b) - rank(a));
 }
 
 /** A manifest's items, checked against the deployment's settings too. Its faults are told even if AWS is out of reach. */

@@ -1,4 +1,5 @@
 /** Kinds and names as people type them. */
+import type { ItemName } from '../client/item-names.js';
 import { closest } from '../model/closest.js';
 import { KINDS, type Key, type Kind } from '../model/names.js';
 import { quote } from '../model/problems.js';
@@ -30,6 +31,12 @@ export function keysOf(words: string[], readKind: (word: string) => string = kin
     throw new Error('Give a kind and a name, as in `machine web-1` or `machine/web-1`.');
   }
   return [...new Map(keys.map((key) => [JSON.stringify(key), key])).values()];
+}
+
+/** From `NAME` or `KIND/NAME`. */
+export function itemNameOf(word: string): ItemName {
+  if (word === '') throw new Error('Give a name, as in `web-1` or `machine/web-1`.');
+  return word.includes('/') ? keyOf([word]) : { name: word };
 }
 
 export function keyOf(words: string[]): Key {

@@ -15,6 +15,8 @@ const files = (): Option =>
 const timeout = (): Option =>
   new Option('--timeout <time>', 'how long to wait, such as 90s or 1h').argParser(durationMs).default(900_000, '15m');
 
+const dryRun = (): Option => new Option('--dry-run', 'say what would end, and write nothing').conflicts('wait');
+
 function declare(program: Command, usage: string, summary: string, examples: string[]): Command {
   const lines = examples.map((example) => `  muster ${example}`);
   return program
@@ -37,15 +39,28 @@ function declareChanges(program: Command): void {
     .addOption(timeout());
   declare(program, 'delete [kind] [name...]', 'remove items, and so what they made', [
     'delete machine web-1 --wait',
-    'delete -f fleet.yaml',
+    'delete -f fleet.yaml --dry-run',
   ])
     .addOption(files())
     .option('--exact-kind', 'take the kind as typed, to remove an item stored under a misspelt one')
     .option('--ignore-not-found', 'succeed even if a named item does not exist')
+    .addOption(dryRun())
     .option('--wait', 'wait until every item is Deleted')
     .addOption(timeout());
-  declare(program, 'replace <name>', "end a machine's instance and launch a new one", ['replace web-1 --wait'])
+  declare(program, 'replace <name>', "end a machine's instance and launch a new one", [
+    'replace web-1 --wait',
+    'replace --cancel web-1',
+  ])
+    .addOption(new Option('--cancel', 'call off a replacement that has not been sent').conflicts(['wait', 'dryRun']))
+    .addOption(dryRun())
     .option('--wait', 'wait until the new instance is Ready')
+    .addOption(timeout());
+  declare(program, 'undelete [name...]', 'put removed items back as they were; needs the setting brake', [
+    'undelete web-1 cluster/ci',
+    'undelete --all',
+  ])
+    .option('--all', 'every item whose deletion is still held or waiting')
+    .option('--wait', 'wait until every item is Ready')
     .addOption(timeout());
   declare(program, 'import <instance...>', 'mark instances adoptable and print their manifest', [
     'import i-0abc1234def567890 i-0fed4321cba098765 > imported.yaml',
@@ -66,6 +81,7 @@ function declareViews(program: Command): void {
     '--detailed-exitcode',
     'exit 0 for no findings, 1 for an error, 2 for findings',
   );
+  declare(program, 'pending', 'list what Muster is about to end, or is holding', ['pending', 'pending --json']);
   declare(program, 'wait <kind> [name...]', 'wait until an item is Ready or deleted', [
     'wait machine web-1 --timeout 5m',
     'wait cluster ci --for deleted',
@@ -78,7 +94,11 @@ function declareOnCall(program: Command): void {
   program.commandsGroup('On call:');
   declare(program, 'retry <kind> [name]', 'try a failed item again now', ['retry machine web-1']);
   declare(program, 'pause', 'stop every change in the deployment', ['pause']);
-  declare(program, 'resume', 'undo pause', ['resume']);
+  declare(program, 'resume', 'undo pause', ['resume', 'resume --dry-run']).addOption(dryRun());
+  declare(program, 'approve [name...]', 'let go what the brake is holding', [
+    'approve',
+    'approve web-1 cluster/ci --yes',
+  ]).option('--yes', 'do not ask');
   declare(program, 'reap <id>', 'end a flagged instance or record, or remove an unused profile', [
     'reap i-0abc1234def567890 --wait',
     'reap machine/web-1',

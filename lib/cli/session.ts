@@ -12,7 +12,7 @@ export interface Output {
 
 /** The process, or a test's stand-in for it. */
 export interface Io {
-  stdin: AsyncIterable<Uint8Array | string>;
+  stdin: AsyncIterable<Uint8Array | string> & { isTTY?: boolean };
   stdout: Output;
   stderr: Output;
   env: Record<string, string | undefined>;

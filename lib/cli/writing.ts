@@ -1,9 +1,8 @@
 /** Carries out changes to the desired table, and says exactly which were made. */
-import { type Change, type Outcome, commit, writesAnything } from '../client/changes.js';
+import { type Change, type Outcome, commit, writeBatches, writesAnything } from '../client/changes.js';
 import { MusterError } from '../client/errors.js';
 import type { Goal } from '../client/wait.js';
 import type { Table } from '../aws/dynamodb.js';
-import { batchesOf } from '../model/lists.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
 import type { OpenDeployment } from '../ops/context.js';
@@ -14,7 +13,7 @@ import { type Style, count, styled } from './text.js';
 import { withoutItem } from './views.js';
 import { type WaitFlags, reportWaited, watch } from './waiting.js';
 
-export const CALLS_AT_ONCE = 25;
+export { CALLS_AT_ONCE } from '../client/changes.js';
 
 interface Written extends Key {
   outcome: Outcome | 'failed' | 'unconfirmed' | 'skipped';
@@ -46,18 +45,11 @@ const skip = (change: Change): Written => ({
   outcome: writesAnything(change) ? 'skipped' : change.outcome,
 });
 
-/** One kind after another, so that no machine is written if its cluster could not be. It stops at a failure. */
+/** It stops at a failure. */
 async function writeAll(session: Session, table: Table, changes: Change[]): Promise<Written[]> {
-  const kinds = [...new Set(changes.map(({ key }) => key.kind))];
-  const batches = kinds.flatMap((kind) =>
-    batchesOf(
-      changes.filter(({ key }) => key.kind === kind),
-      CALLS_AT_ONCE,
-    ),
-  );
   const results: Written[] = [];
   let stopped = false;
-  for (const batch of batches) {
+  for (const batch of writeBatches(changes)) {
     const written: Written[] = stopped ? batch.map(skip) : await Promise.all(batch.map((one) => attempt(table, one)));
     stopped ||= written.some(({ error }) => error !== undefined);
     results.push(...written);

@@ -3,8 +3,9 @@ import { randomUUID } from 'node:crypto';
 import type { Table } from '../aws/dynamodb.js';
 import { type Attributes, type Plain, fromAttributes, toAttributes } from '../model/attributes.js';
 import { type Item, problemsMessage, readItem } from '../model/item.js';
+import { batchesOf, groupBy } from '../model/lists.js';
 import type { Machine } from '../model/machine.js';
-import type { Key } from '../model/names.js';
+import { KINDS, type Key } from '../model/names.js';
 import type { Problem } from '../model/problems.js';
 import { keyText } from '../model/record.js';
 import type { Settings } from '../model/settings.js';
@@ -16,9 +17,14 @@ export type Outcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'absent'
 
 export interface Change extends Write {
   outcome: Outcome;
+  /** Changes of different stages are never written at the same time. */
+  stage?: number;
 }
 
-const OWN_TOKEN_PREFIX = 'muster-replace-';
+export const CALLS_AT_ONCE = 25;
+
+/** Marks a `replaceToken` that `replace` wrote, and that no manifest has. */
+export const OWN_TOKEN_PREFIX = 'muster-replace-';
 
 const invalid = (key: Key, problems: Problem[]): MusterError =>
   new MusterError('Invalid', `${keyText(key)} is invalid: ${problemsMessage(problems)}`);
@@ -66,6 +72,16 @@ export async function changeToReplace(table: Table, name: string, settings?: Set
   const after = { ...before, replaceToken: { S: `${OWN_TOKEN_PREFIX}${randomUUID()}` } };
   return { key, before, after, outcome: 'updated' };
 }
+
+/** What others depend on comes first: clusters, profiles, machines. */
+export function inOrderOfNeed<K extends Key>(keys: K[]): K[] {
+  const rank = ({ kind }: Key): number => (KINDS as readonly string[]).indexOf(kind);
+  return keys.toSorted((a, b) => rank(b) - rank(a));
+}
+
+/** What may be written at the same time: one kind after another, so that no machine is written if its cluster could not be. */
+export const writeBatches = (changes: Change[]): Change[][] =>
+  groupBy(changes, ({ stage, key }) => [stage, key.kind]).flatMap((group) => batchesOf(group, CALLS_AT_ONCE));
 
 export const writesAnything = ({ outcome }: Change): boolean => outcome !== 'unchanged' && outcome !== 'absent';
 

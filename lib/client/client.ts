@@ -3,11 +3,26 @@ import type { Item } from '../model/item.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
 import type { Finding } from '../model/status.js';
-import { type Outcome, changeToDelete, changeToPut, changeToReplace, checkedItem, commit } from './changes.js';
+import { type OpenDeployment, openDeployment } from '../ops/context.js';
+import type { PendingEnding } from '../plan/pending.js';
+import { type CancelledReplacement, cancelReplace } from './cancel-replace.js';
+import {
+  type Outcome,
+  changeToDelete,
+  changeToPut,
+  changeToReplace,
+  checkedItem,
+  commit,
+  writeBatches,
+} from './changes.js';
+import { type DryRun, dryRunDelete, dryRunPut } from './dry-run.js';
 import { type Entry, type ListOptions, entryOf, findRows, listEntries, listFindings } from './entries.js';
 import { type ConnectionOptions, connectionFromEnvironment } from './environment.js';
 import { MusterError } from './errors.js';
+import type { ItemName } from './item-names.js';
+import { approveEndings, listPending, readSnapshot } from './pending.js';
 import { type Tables, inDeployment, tablesOf } from './tables.js';
+import { type Undeletion, changesToUndelete, changesToUndeleteAll } from './undelete.js';
 import { type WaitOptions, waitForAll } from './wait.js';
 
 /** What is left out comes from the usual AWS environment. */
@@ -19,6 +34,18 @@ export interface MusterClientOptions extends ConnectionOptions {
 export interface PutOptions {
   /** Write only if the stored item has this `revision`; with `null`, only if there is no stored item. */
   ifRevision?: string | null;
+}
+
+export interface Undeleted extends Key {
+  /** `unchanged`: an item is there, and was left as it is. `notKept` comes only from `undeleteAll`. */
+  outcome: 'created' | 'unchanged' | 'notKept';
+  /** Such as that a new instance will be launched. */
+  warning?: string;
+}
+
+async function putBack({ desired }: Tables, changes: Undeletion[]): Promise<Undeleted[]> {
+  for (const batch of writeBatches(changes)) await Promise.all(batch.map((change) => commit(desired, change)));
+  return changes.map(({ key, outcome, warning }) => ({ ...key, outcome, warning }));
 }
 
 /** Reads and writes one deployment's items. It talks to DynamoDB alone. */
@@ -59,6 +86,55 @@ export class MusterClient {
     await this.#withTables(async ({ desired }) => commit(desired, await changeToReplace(desired, name)));
   }
 
+  /** Takes a machine's outstanding `replaceToken` out. @throws MusterError `Refused` if there is none, or it is too late. */
+  cancelReplace(name: string): Promise<CancelledReplacement> {
+    return this.#withTables((tables) => cancelReplace(tables, name));
+  }
+
+  /** What deleting all of these items would end. It writes nothing. */
+  dryRunDelete(keys: Key[]): Promise<DryRun> {
+    return this.#withDeployment(async (deployment) => dryRunDelete(await readSnapshot(deployment), keys));
+  }
+
+  /** What `replace` would end. It writes nothing, and throws what `replace` would. */
+  dryRunReplace(name: string): Promise<DryRun> {
+    return this.#withDeployment(async (deployment) => {
+      const change = await changeToReplace(deployment.tables.desired, name);
+      return dryRunPut(await readSnapshot(deployment), change);
+    });
+  }
+
+  /** All that Muster is about to end or is holding, by kind and name. Those with a `ticket` await approval. */
+  pending(): Promise<PendingEnding[]> {
+    return this.#withDeployment(listPending);
+  }
+
+  /**
+   * Lets go exactly these endings from `pending`, and none that came since.
+   * @returns those that were approved, which leaves out any that has changed since it was listed.
+   * @throws MusterError `Refused` if one has no `ticket`. Nothing is then changed.
+   */
+  approve(endings: PendingEnding[]): Promise<PendingEnding[]> {
+    return this.#withDeployment((deployment) => approveEndings(deployment, endings));
+  }
+
+  /**
+   * Puts removed items back as they were. It never overwrites an item.
+   * @throws MusterError `NotFound` if one is not kept. Nothing is then changed.
+   */
+  undelete(keys: ItemName[]): Promise<Undeleted[]> {
+    return this.#withTables(async (tables) => putBack(tables, await changesToUndelete(tables, keys)));
+  }
+
+  /** Puts back every removed item whose deletion has been neither approved nor sent. */
+  undeleteAll(): Promise<Undeleted[]> {
+    return this.#withDeployment(async (deployment) => {
+      const { changes, notKept } = await changesToUndeleteAll(deployment);
+      const missed = notKept.map((key): Undeleted => ({ ...key, outcome: 'notKept' }));
+      return [...(await putBack(deployment.tables, changes)), ...missed];
+    });
+  }
+
   /** @returns undefined if there is neither an item nor a status. */
   get(key: Key): Promise<Entry | undefined> {
     return this.#withTables(async (tables) => {
@@ -87,6 +163,10 @@ export class MusterClient {
       if (error) throw error;
       return entry;
     });
+  }
+
+  #withDeployment<T>(work: (deployment: OpenDeployment) => Promise<T>): Promise<T> {
+    return this.#withTables(async ({ state }) => work(await openDeployment(state.aws, this.deployment)));
   }
 
   async #withTables<T>(work: (tables: Tables) => Promise<T>): Promise<T> {

@@ -27,6 +27,9 @@ import type { FunctionName } from './wiring.js';
 const READ = actions('dynamodb', ['GetItem', 'BatchGetItem', 'Query', 'Scan', 'DescribeTable']);
 const WRITE = actions('dynamodb', ['PutItem', 'UpdateItem', 'DeleteItem', 'BatchWriteItem', 'ConditionCheckItem']);
 
+/** All that an approval names: the key, the attribute that it sets, and the one in its condition. */
+const APPROVAL_ATTRIBUTES = ['name', 'kind', 'approved', 'rev'];
+
 function applyBoundary(scope: Construct, boundary: string): void {
   const policy =
     boundary.startsWith('arn:') || Token.isUnresolved(boundary)
@@ -91,6 +94,17 @@ export class Muster extends Construct {
   grantWrite(grantee: IGrantable): Grant {
     const write = Grant.addToPrincipal({ grantee, actions: WRITE, resourceArns: [this.desiredTable.tableArn] });
     return write.combine(this.grantReadStatus(grantee));
+  }
+
+  /** Lets `grantee` approve what the brake holds, and read both tables. It can write no item, and cannot lift a pause. */
+  grantApprove(grantee: IGrantable): Grant {
+    const approve = Grant.addToPrincipal({
+      grantee,
+      actions: ['dynamodb:UpdateItem'],
+      resourceArns: [this.stateTable.tableArn],
+      conditions: { 'ForAllValues:StringEquals': { 'dynamodb:Attributes': APPROVAL_ATTRIBUTES } },
+    });
+    return approve.combine(this.grantReadStatus(grantee));
   }
 
   /** Lets `grantee` read both tables, user data included: only an item shows whether its status is current. */

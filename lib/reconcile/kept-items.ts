@@ -61,8 +61,15 @@ function decodeBinary(type: string, value: unknown): unknown {
   return type === 'BS' && Array.isArray(value) ? value.map((member) => decodeBinary('B', member)) : value;
 }
 
-/** @returns the item as it was last removed, ready for PutItem; or undefined if there is no whole copy of that. */
-export async function readKeptItem(state: Table, key: Key, now: number): Promise<Attributes | undefined> {
+export interface KeptItem {
+  /** Ready for PutItem. */
+  attributes: Attributes;
+  /** The item was written again after this removal. If it is absent, a later removal has not been kept, or not yet. */
+  outdated: boolean;
+}
+
+/** @returns undefined if there is no whole copy. */
+export async function readKeptItem(state: Table, key: Key, now: number): Promise<KeptItem | undefined> {
   const [row, record] = await getRows([
     [state, partKey(key, 0)],
     [state, key],
@@ -70,13 +77,14 @@ export async function readKeptItem(state: Table, key: Key, now: number): Promise
   const first = row as Part | undefined;
   // DynamoDB may take days to remove a row whose time is up.
   if (!first || first.ttl * SECOND_MS <= now) return undefined;
-  // The item was written again after this copy was made, so the copy is not the one that the user last removed.
-  if (typeof record?.heard === 'string' && record.heard > first.position) return undefined;
   const chunks = [first.data];
   for (let index = 1; index < first.parts; index++) {
     const part = (await getRow(state, partKey(key, index))) as Part | undefined;
     if (part?.position !== first.position) return undefined;
     chunks.push(part.data);
   }
-  return JSON.parse(inflateSync(Buffer.concat(chunks)).toString(), decodeBinary) as Attributes;
+  return {
+    attributes: JSON.parse(inflateSync(Buffer.concat(chunks)).toString(), decodeBinary) as Attributes,
+    outdated: typeof record?.heard === 'string' && record.heard > first.position,
+  };
 }

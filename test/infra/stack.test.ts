@@ -10,6 +10,8 @@ import { readEnvironment } from '../../lib/infra/environment.js';
 import { callPattern, driftRules } from '../../lib/infra/rules.js';
 import { FUNCTIONS, WRITERS } from '../../lib/infra/wiring.js';
 import { parseSettings } from '../../lib/model/settings.js';
+import { approveTicket } from '../../lib/reconcile/brake.js';
+import { createWorld } from '../support/world.js';
 import { ACCOUNT, Deployed, EVERY_SETTING, KEY_ARN, allowedActions, deploy, newApp, newStack } from './support.js';
 
 const plain = deploy();
@@ -370,6 +372,7 @@ describe("the construct's methods", () => {
   const [writer, reader] = [role('Writer'), role('Reader')];
   muster.grantWrite(writer);
   muster.grantReadStatus(reader);
+  muster.grantApprove(role('Approver'));
   const target = new SqsQueue(new Queue(stack, 'Inbox'));
   muster.onDrift('Lost', { ruleName: 'lost', target, eventPattern: { detail: { type: ['InstanceLost'] } } });
   muster.onStatusChange('Status', { ruleName: 'status', target });
@@ -397,6 +400,25 @@ describe("the construct's methods", () => {
       granted('Reader', 'prod-desired'),
     ];
     expect(writes.flat().filter((action) => /Put|Update|Delete|Write/.test(action))).toEqual([]);
+  });
+
+  it('grant approving: a write of just the attributes that an approval names, and of no item', async () => {
+    const world = await createWorld({ handlers: false });
+    await approveTicket(world.context(), { kind: 'Machine', name: 'web' }, 'ticket');
+    const { Key, ExpressionAttributeNames } = world.calls.find(({ action }) => action === 'UpdateItem').params;
+    const named = [...Object.keys(Key), ...Object.values(ExpressionAttributeNames)];
+
+    const approver = deployed.all('IAM::Role').find(({ id }) => id.startsWith('Approver'));
+    const writes = deployed.statementsOf(arn(approver)).filter(({ Action }) => /Put|Update|Delete|Write/.test(Action));
+    expect(writes).toEqual([
+      {
+        Effect: 'Allow',
+        Action: ['dynamodb:UpdateItem'],
+        Resource: [arn(deployed.named('DynamoDB::Table', 'prod-state'))],
+        Condition: { 'ForAllValues:StringEquals': { 'dynamodb:Attributes': named } },
+      },
+    ]);
+    for (const table of ['prod-desired', 'prod-state']) expect(granted('Approver', table)).toContain('dynamodb:Scan');
   });
 
   it("make rules that hear this deployment's events alone", () => {

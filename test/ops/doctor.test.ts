@@ -1,10 +1,17 @@
+import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { describe, expect, it } from 'vitest';
 import { jsonResponse } from '../../lib/local/protocol.js';
+import { toAttributes } from '../../lib/model/attributes.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import type { Check } from '../../lib/ops/doctor/index.js';
+import { BRAKE_KEY } from '../../lib/reconcile/brake.js';
 import { muster } from '../support/cli.js';
-import { type World, createWorld } from '../support/world.js';
-import { deployed, ready, writesOf } from './support.js';
+import { type World, type WorldOptions, createWorld } from '../support/world.js';
+import { deployed as anyDeployment, ready, writesOf } from './support.js';
+
+/** With a brake, for want of which there would be a warning. */
+const deployed = (options: WorldOptions = {}) =>
+  anyDeployment({ ...options, settings: { brake: {}, ...options.settings } });
 
 async function examined(world: World) {
   const { code, stdout } = await muster(world, ['doctor', '--json']);
@@ -44,9 +51,34 @@ describe('muster doctor', () => {
     const { world } = await deployed({ sweeps: true });
     const writes = await writesOf(world, async () => {
       const { code, stdout } = await muster(world, ['doctor']);
-      expect([code, stdout]).toEqual([0, expect.stringContaining('Deployment "muster": 11 ok.')]);
+      expect([code, stdout]).toEqual([0, expect.stringContaining('Deployment "muster": 12 ok.')]);
     });
     expect(writes).toEqual([]);
+  });
+
+  it('warns that there is no brake, which is no fault', async () => {
+    const { world } = await anyDeployment({ sweeps: true });
+    expect(await examined(world)).toMatchObject({ code: 0, faults: ['brake warning'] });
+  });
+
+  it("fails while the brake's row is unreadable, and only warns if it may not read it", async () => {
+    const { world } = await deployed({ sweeps: true });
+    const Item = toAttributes({ ...BRAKE_KEY, engagedAt: 'yesterday' });
+    await world.dynamodb.send(new PutItemCommand({ TableName: 'muster-state', Item }));
+    const { code, faults, text } = await examined(world);
+    expect([code, faults]).toEqual([2, ['brake failed']]);
+    expect(text).toContain('aws dynamodb delete-item --table-name muster-state');
+
+    const when = ({ params }) => params.Key?.name.S === BRAKE_KEY.name;
+    world.faults.fail({ action: 'GetItem', caller: 'user', when }, 'AccessDeniedException');
+    expect(await examined(world)).toMatchObject({ code: 0, faults: ['brake warning'] });
+  });
+
+  it('calls unknown what it learns from the state table, if it may not read that', async () => {
+    const { world } = await deployed({ sweeps: true });
+    world.faults.fail({ action: 'GetItem', caller: 'user' }, 'AccessDeniedException');
+    const faults = ['sweep unknown', 'pause unknown', 'reaper unknown', 'brake warning'];
+    expect(await examined(world)).toMatchObject({ code: 1, faults });
   });
 
   it('says in one line that there is no deployment', async () => {
@@ -132,7 +164,6 @@ describe('muster doctor', () => {
     ['DescribeRule', ['rules']],
     ['GetQueueAttributes', ['drift-queue', 'failure-queue']],
     ['DescribeTable', ['desired-table', 'state-table']],
-    ['GetItem', ['sweep', 'pause', 'reaper']],
   ])('calls unknown, not ok, what a denied %s hides', async (action, checks) => {
     const { world } = await deployed({ sweeps: true });
     world.faults.fail({ action, caller: 'user' }, 'AccessDeniedException');

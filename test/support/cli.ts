@@ -11,7 +11,7 @@ export interface Target {
 export interface RunOptions {
   stdin?: string | Uint8Array;
   env?: Record<string, string>;
-  /** Both outputs claim to be terminals. */
+  /** The input and both outputs claim to be terminals. */
   terminal?: boolean;
 }
 
@@ -29,7 +29,7 @@ export async function muster(target: Target, argv: string[], options: RunOptions
     isTTY: options.terminal,
   });
   const running = runProgram(argv, {
-    stdin: Readable.from([Buffer.from(options.stdin ?? '')]),
+    stdin: Object.assign(Readable.from([Buffer.from(options.stdin ?? '')]), { isTTY: options.terminal }),
     stdout: output('stdout'),
     stderr: output('stderr'),
     env: options.env ?? {},

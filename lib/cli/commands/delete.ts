@@ -1,11 +1,14 @@
-import { changeToDelete } from '../../client/changes.js';
+import { changeToDelete, inOrderOfNeed } from '../../client/changes.js';
+import { dryRunDelete } from '../../client/dry-run.js';
 import { findRows } from '../../client/entries.js';
 import { MusterError } from '../../client/errors.js';
+import { readSnapshot } from '../../client/pending.js';
 import type { Tables } from '../../client/tables.js';
 import { mapInBatches } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
-import { inOrderOfNeed, open, warn } from '../deployment.js';
+import { open, warn } from '../deployment.js';
+import { printDryRun } from '../endings.js';
 import { keysOf, kindOf } from '../keys.js';
 import { readManifest } from '../manifest/index.js';
 import type { Session } from '../session.js';
@@ -13,6 +16,7 @@ import type { WaitFlags } from '../waiting.js';
 import { CALLS_AT_ONCE, writeAndWait } from '../writing.js';
 
 interface Options extends WaitFlags {
+  dryRun?: boolean;
   file?: string[];
   exactKind?: boolean;
   ignoreNotFound?: boolean;
@@ -36,6 +40,7 @@ export async function run(args: string[], options: Options, session: Session): P
   const deployment = await open(session);
   const { tables } = deployment;
   if (!options.file && !options.ignoreNotFound) await refuseUnknown(tables, keys);
+  if (options.dryRun) return printDryRun(session, dryRunDelete(await readSnapshot(deployment), keys));
   const changes = await mapInBatches(keys, CALLS_AT_ONCE, (key) => changeToDelete(tables.desired, key));
   for (const { key } of changes.filter(({ before }) => before?.paused?.BOOL)) {
     warn(session, `${keyText(key)} is paused, so what it made stays. Put it back without paused, then delete it.`);

@@ -8,6 +8,7 @@ interface CommandModule {
 /** A command's code, and the SDK with it, loads only when it runs. */
 export const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   apply: () => import('./apply.js'),
+  approve: () => import('./approve.js'),
   audit: () => import('./audit.js'),
   delete: () => import('./delete.js'),
   describe: () => import('./describe.js'),
@@ -18,12 +19,14 @@ export const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   import: () => import('./import.js'),
   local: () => import('./local.js'),
   pause: () => import('./pause.js'),
+  pending: () => import('./pending.js'),
   plan: () => import('./plan.js'),
   reap: () => import('./reap.js'),
   replace: () => import('./replace.js'),
   resume: () => import('./resume.js'),
   retry: () => import('./retry.js'),
   try: () => import('./try.js'),
+  undelete: () => import('./undelete.js'),
   uninstall: () => import('./uninstall.js'),
   validate: () => import('./validate.js'),
   wait: () => import('./wait.js'),

@@ -1,26 +1,30 @@
 import { allRows } from '../../aws/dynamodb.js';
-import { mapInBatches } from '../../model/lists.js';
+import { dryRunResume } from '../../client/dry-run.js';
+import { readSnapshot } from '../../client/pending.js';
 import { isKind, keyOfRow } from '../../model/names.js';
+import { parseRecord, wasHeldByPause } from '../../model/record.js';
 import { setPaused } from '../../reconcile/control.js';
+import { every } from '../../reconcile/each.js';
 import { wake } from '../../reconcile/wake.js';
 import { open, warn } from '../deployment.js';
+import { printDryRun } from '../endings.js';
 import { failureText } from '../failure.js';
 import type { Session } from '../session.js';
 import { count } from '../text.js';
 
-const WAKES_AT_ONCE = 10;
-
-export async function run(_args: string[], _options: object, session: Session): Promise<number> {
-  const { ctx, tables } = await open(session);
+export async function run(_args: string[], { dryRun }: { dryRun?: boolean }, session: Session): Promise<number> {
+  const opened = await open(session);
+  if (dryRun) return printDryRun(session, dryRunResume(await readSnapshot(opened)));
+  const { ctx, tables } = opened;
   const { deployment, region } = ctx.place;
   await setPaused(ctx, false);
   let woken = 0;
   try {
-    // An execution that is running may have read the pause and not yet have said so.
-    const when = '#reason = :paused OR attribute_exists(#lease)';
-    const rows = await allRows(tables.state, { when, values: { paused: 'Paused' }, only: ['kind', 'name'] });
-    const keys = rows.map(keyOfRow).filter(({ kind }) => isKind(kind));
-    await mapInBatches(keys, WAKES_AT_ONCE, async (key) => {
+    const rows = await allRows(tables.state, { only: ['kind', 'name', 'reason', 'private', 'lease'] });
+    await every(rows, async (row) => {
+      const key = keyOfRow(row);
+      // An execution that is running may have read the pause and not yet have said so.
+      if (!isKind(key.kind) || !(row.lease || wasHeldByPause(parseRecord(row)))) return;
       await wake(ctx, key);
       woken++;
     });

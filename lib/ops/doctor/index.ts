@@ -12,6 +12,7 @@ import {
   stateTableName,
 } from '../../model/names.js';
 import type { Finding } from '../../model/status.js';
+import { readBrake } from '../../reconcile/brake.js';
 import { readControl } from '../../reconcile/control.js';
 import { strayKey } from '../../reconcile/strays.js';
 import { stateTable } from '../../reconcile/tables.js';
@@ -25,11 +26,13 @@ export interface Check extends verdicts.Verdict {
   check: string;
 }
 
+const DENIED_CURE = 'Run it with credentials that may make that call.';
+
 async function attempt([check, make]: [string, () => Promise<verdicts.Verdict>]): Promise<Check> {
   try {
     return { check, ...(await make()) };
   } catch (error) {
-    const cure = classify(error) === 'denied' ? 'Run it with credentials that may make that call.' : 'Try again.';
+    const cure = classify(error) === 'denied' ? DENIED_CURE : 'Try again.';
     return { check, status: 'unknown', detail: errorText(error), cure };
   }
 }
@@ -67,6 +70,17 @@ export async function doctor(aws: Connection, deployment: string): Promise<Check
     return verdicts.reaperVerdict(known, (row?.findings ?? []) as Finding[]);
   }
 
+  async function brake(): Promise<verdicts.Verdict> {
+    try {
+      const [known, state] = await Promise.all([control, readBrake({ aws, place })]);
+      return verdicts.brakeVerdict(known, state, place);
+    } catch (error) {
+      // A role that passes the other checks must not start to fail for want of this read.
+      if (classify(error) !== 'denied') throw error;
+      return { status: 'warning', detail: errorText(error), cure: DENIED_CURE };
+    }
+  }
+
   const checks: Record<string, () => Promise<verdicts.Verdict>> = {
     'desired-table': async () => verdicts.tableVerdict(desired, await tables[0]),
     'state-table': async () => verdicts.tableVerdict(state, await tables[1]),
@@ -86,6 +100,7 @@ export async function doctor(aws: Connection, deployment: string): Promise<Check
     sweep: async () => verdicts.sweepVerdict(await control, Date.now(), place),
     pause: async () => verdicts.pauseVerdict(await control),
     reaper,
+    brake,
   };
   return Promise.all(Object.entries(checks).map(attempt));
 }

@@ -1,9 +1,13 @@
 /** From what was read to what it means, and what to do about it. */
 import type { TableDescription } from '@aws-sdk/client-dynamodb';
 import { logGroupName } from '../../infra/environment.js';
-import type { Place } from '../../model/names.js';
+import { toAttributes } from '../../model/attributes.js';
+import type { BrakeState } from '../../model/brake.js';
+import { type Place, stateTableName } from '../../model/names.js';
 import type { Finding } from '../../model/status.js';
-import { MINUTE_MS } from '../../model/timing.js';
+import { MINUTE_MS, timingOf } from '../../model/timing.js';
+import { isEngaged } from '../../plan/gate/brake.js';
+import { BRAKE_KEY } from '../../reconcile/brake.js';
 import type { Control } from '../../reconcile/control.js';
 import { commandLine } from '../shell.js';
 import type { QueueFacts } from '../stack.js';
@@ -109,4 +113,29 @@ export function reaperVerdict({ settings }: Control, findings: Finding[]): Verdi
   const halt = findings.find(({ type }) => type === 'ReaperHalted');
   if (halt) return failed(halt.message, 'muster drift lists the candidates.');
   return ok(settings?.reaper.mode === 'flag' ? 'It only flags, as its mode asks.' : 'Not halted.');
+}
+
+export function brakeVerdict({ settings }: Control, brake: BrakeState, { deployment, region }: Place): Verdict {
+  if (settings && !settings.brake) {
+    const detail = 'There is no brake, so a mistaken script can end every machine, and no removed item is kept.';
+    return { status: 'warning', detail, cure: 'Set brake and run cdk deploy; see docs/settings.md.' };
+  }
+  if (brake.unreadable) {
+    const row = ['--table-name', stateTableName(deployment), '--key', JSON.stringify(toAttributes(BRAKE_KEY))];
+    const remove = commandLine('aws', 'dynamodb', 'delete-item', ...row, '--region', region);
+    return failed(
+      "The brake's row cannot be read, so it holds every deletion and replacement.",
+      `Check muster pending, then remove the row, which starts the count afresh: ${remove}`,
+    );
+  }
+  if (settings ? isEngaged(brake, { settings, timing: timingOf(settings) }) : brake.engagedAt !== undefined) {
+    return failed(
+      'It is engaged.',
+      'muster pending lists what it holds; then muster approve, or muster undelete --all',
+    );
+  }
+  if (!settings?.brake) {
+    return { status: 'warning', detail: 'Whether there is one is not known yet.', cure: 'Wait for the first sweep.' };
+  }
+  return ok(`Not engaged. It allows ${settings.brake.maxPerHour} an hour, each after ${settings.brake.delaySeconds}s.`);
 }

@@ -1,0 +1,23 @@
+import { changesToUndelete, changesToUndeleteAll, notKeptText } from '../../client/undelete.js';
+import { open, warn } from '../deployment.js';
+import { itemNameOf } from '../keys.js';
+import type { Session } from '../session.js';
+import { styled } from '../text.js';
+import type { WaitFlags } from '../waiting.js';
+import { writeAndWait } from '../writing.js';
+
+export async function run(args: string[], options: WaitFlags & { all?: boolean }, session: Session): Promise<number> {
+  if (options.all && args.length > 0) throw new Error('Give either --all or names, not both.');
+  if (!options.all && args.length === 0) throw new Error('Give names, as in `web-1` or `machine/web-1`, or --all.');
+  const names = args.map(itemNameOf);
+  const deployment = await open(session);
+  const { changes, notKept } = options.all
+    ? await changesToUndeleteAll(deployment)
+    : { changes: await changesToUndelete(deployment.tables, names), notKept: [] };
+  if (changes.length + notKept.length === 0) session.note('No deletion is held. An item that is gone can be named.');
+  for (const { warning } of changes) if (warning) warn(session, warning);
+  const code = await writeAndWait(session, deployment, changes, 'ready', options);
+  if (notKept.length === 0) return code;
+  session.note(styled('red', 'error: '), `${notKeptText(notKept)} Put these back with \`muster apply\`.`);
+  return 1;
+}

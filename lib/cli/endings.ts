@@ -1,0 +1,48 @@
+/** How pending endings, and a dry run's, are shown. */
+import type { DryRun } from '../client/dry-run.js';
+import type { PendingEnding } from '../plan/pending.js';
+import type { Session } from './session.js';
+import type { Cell } from './table.js';
+import { count, styled } from './text.js';
+
+const HEADER = ['KIND', 'NAME', 'CAUSE', 'ACTION', 'RESOURCE'];
+
+const cellsOf = ({ kind, name, cause, action, resourceId }: PendingEnding): Cell[] => [
+  kind,
+  name,
+  cause,
+  styled(action === 'release' ? 'yellow' : 'red', action),
+  resourceId,
+];
+
+/** For a list in which the same thing holds them all. */
+export const briefTable = (endings: PendingEnding[]): [string[], Cell[][]] => [HEADER, endings.map(cellsOf)];
+
+export function printEndings(session: Session, endings: PendingEnding[]): void {
+  const rows = endings.map((ending) => {
+    const { heldBy, message, sent } = ending;
+    const notes = [sent && 'A call may have been sent already.', message].filter(Boolean);
+    return [...cellsOf(ending), heldBy, notes.join(' ')];
+  });
+  session.printTable([...HEADER, 'HELD-BY', 'MESSAGE'], rows);
+}
+
+const BRAKE_TEXT: Record<DryRun['brake'], string> = {
+  none: 'There is no brake.',
+  clear: 'The brake would not engage.',
+  engages: 'The brake would engage.',
+  engaged: 'The brake is engaged.',
+};
+
+/** @returns the exit code. */
+export function printDryRun(session: Session, dryRun: DryRun): number {
+  const { endings, brake } = dryRun;
+  if (session.json) {
+    session.printJson(dryRun);
+    return 0;
+  }
+  if (endings.length > 0) printEndings(session, endings);
+  const what = endings.length > 0 ? `${count(endings.length, 'ending')}. ${BRAKE_TEXT[brake]}` : 'nothing would end.';
+  session.print(styled('bold', `Dry run: ${what} Nothing was changed.`));
+  return 0;
+}

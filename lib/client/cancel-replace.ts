@@ -1,0 +1,44 @@
+/** Calls off a replacement, by taking its `replaceToken` out of the item. */
+import { getRow } from '../aws/dynamodb.js';
+import { digest } from '../model/digest.js';
+import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
+import type { Key } from '../model/names.js';
+import { keyText, parseRecord } from '../model/record.js';
+import { OWN_TOKEN_PREFIX } from './changes.js';
+import { MusterError, notFound } from './errors.js';
+import { readStored, writeStored } from './stored.js';
+import type { Tables } from './tables.js';
+
+export interface CancelledReplacement {
+  /** The token that was taken out. */
+  replaceToken: string;
+  /** `replace` did not write it, so whatever did, such as a manifest, would bring it back at its next write. */
+  mayReturn: boolean;
+}
+
+async function stateOfToken({ state }: Tables, key: Key, token: string): Promise<'outstanding' | 'sent' | 'used'> {
+  const { memory: { ending, usedReplaceTokens } = {} } = parseRecord<MachineMemory>(
+    (await getRow(state, key)) ?? { ...key },
+  );
+  if (ending?.token === digest(token)) return mayHaveBeenSent(ending) ? 'sent' : 'outstanding';
+  return usedReplaceTokens?.includes(digest(token)) ? 'used' : 'outstanding';
+}
+
+/** @throws MusterError `Refused` if there is no replacement to call off, or it is too late. */
+export async function cancelReplace(tables: Tables, name: string): Promise<CancelledReplacement> {
+  const key = { kind: 'Machine', name };
+  const refusal = (why: string): MusterError => new MusterError('Refused', `${keyText(key)} ${why}`);
+  const before = await readStored(tables.desired, key);
+  if (!before) throw notFound(key);
+  const { replaceToken: { S: replaceToken } = {}, ...after } = before;
+  if (replaceToken === undefined) throw refusal('has no replaceToken, so there is no replacement to call off.');
+  const state = await stateOfToken(tables, key, replaceToken);
+  if (state === 'used') throw refusal('has used its replaceToken already, so there is no replacement to call off.');
+  if (state === 'sent') throw refusal('is being replaced: the call to end its instance was sent. Nothing was changed.');
+  await writeStored(tables.desired, { key, before, after });
+  // The workflow counts a send before it makes it, so one that got in ahead of this write shows by now.
+  if ((await stateOfToken(tables, key, replaceToken)) !== 'outstanding') {
+    throw refusal('has lost its replaceToken, but the call to end its instance may have been sent just before.');
+  }
+  return { replaceToken, mayReturn: !replaceToken.startsWith(OWN_TOKEN_PREFIX) };
+}

@@ -1,0 +1,91 @@
+/** What putting removed items back would write. Each function reads, and writes nothing. */
+import { type Plain, fromAttributes } from '../model/attributes.js';
+import { expiryOf } from '../model/item.js';
+import { mapInBatches } from '../model/lists.js';
+import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
+import { KINDS, type Key } from '../model/names.js';
+import { someOf } from '../model/phrases.js';
+import { type StateRecord, keyText } from '../model/record.js';
+import type { OpenDeployment } from '../ops/context.js';
+import { pendingEndings } from '../plan/pending.js';
+import { KEPT_DAYS, readKeptItem } from '../reconcile/kept-items.js';
+import { CALLS_AT_ONCE, type Change, inOrderOfNeed } from './changes.js';
+import { type Rows, readRows } from './entries.js';
+import { MusterError } from './errors.js';
+import { type ItemName, ambiguous, nameText } from './item-names.js';
+import { readSnapshot } from './pending.js';
+import type { Tables } from './tables.js';
+
+export interface Undeletion extends Change {
+  outcome: 'created' | 'unchanged';
+  /** What the user may not expect of it. */
+  warning?: string;
+}
+
+function warningOf({ key, record }: Rows, { expiresAt, adopt }: Plain): string | undefined {
+  if (typeof expiresAt === 'string' && expiryOf({ expiresAt }) <= Date.now()) {
+    return `${keyText(key)} has an expiresAt in the past, so it counts as deleted until you change that.`;
+  }
+  if (key.kind !== 'Machine') return undefined;
+  const { instance, claim, ending } = (record?.memory ?? {}) as MachineMemory;
+  const follows = typeof adopt === 'string' ? `tries to adopt ${adopt} again` : 'launches a new one';
+  if (!instance && !claim) return `${keyText(key)} has no instance any more, so this ${follows}.`;
+  return mayHaveBeenSent(ending) ? `${keyText(key)} may have lost its instance. If so, this ${follows}.` : undefined;
+}
+
+/** @returns undefined if the item is not kept. */
+async function undeletionOf(tables: Tables, { kind, name }: Key): Promise<Undeletion | undefined> {
+  const key = { kind, name };
+  const kept = await readKeptItem(tables.state, key, Date.now());
+  const [rows] = kept ? await readRows(tables, [key]) : [];
+  if (!kept || !rows) return undefined;
+  // This is no error, so that an undelete that broke off can be repeated.
+  if (rows.item) return { key, outcome: 'unchanged', warning: `${keyText(key)} is in the table, and stays as it is.` };
+  if (kept.outdated) return undefined;
+  return { key, after: kept.attributes, outcome: 'created', warning: warningOf(rows, fromAttributes(kept.attributes)) };
+}
+
+async function resolve(tables: Tables, { kind, name }: ItemName): Promise<Undeletion | undefined> {
+  const kinds = kind === undefined ? KINDS : [kind];
+  const found = await Promise.all(kinds.map((one) => undeletionOf(tables, { kind: one, name })));
+  const kept = found.filter((one) => one !== undefined);
+  if (kept.length > 1) throw ambiguous(kept.map(({ key }) => key));
+  return kept[0];
+}
+
+/** Without repeats, in order of need. */
+function ordered(changes: (Undeletion | undefined)[]): Undeletion[] {
+  const byKey = new Map(changes.flatMap((change) => (change ? [[keyText(change.key), change] as const] : [])));
+  return inOrderOfNeed([...byKey.values()].map(({ key }) => key)).map((key) => byKey.get(keyText(key))!);
+}
+
+export const notKeptText = (names: ItemName[]): string =>
+  `Not kept: ${someOf(names.map(nameText), 20)}. A removed item is kept only with the setting brake, from a few seconds after its removal, for ${KEPT_DAYS} days.`;
+
+/** @throws MusterError `NotFound` if any is not kept, or `Invalid` for a name that fits several kinds. */
+export async function changesToUndelete(tables: Tables, names: ItemName[]): Promise<Undeletion[]> {
+  const found = await mapInBatches(names, CALLS_AT_ONCE, (name) => resolve(tables, name));
+  const missing = names.filter((_, index) => !found[index]);
+  if (missing.length > 0) throw new MusterError('NotFound', `${notKeptText(missing)} Nothing was changed.`);
+  return ordered(found);
+}
+
+const isApproved = ({ approved, books }: StateRecord): boolean =>
+  approved !== undefined && approved === books.ticket?.id;
+
+/** Every removed item whose deletion has been neither approved nor sent. */
+export async function changesToUndeleteAll(
+  deployment: OpenDeployment,
+): Promise<{ changes: Undeletion[]; notKept: Key[] }> {
+  const snapshot = await readSnapshot(deployment);
+  const approved = new Set(snapshot.subjects.flatMap(({ record }) => (isApproved(record) ? [keyText(record)] : [])));
+  const held = pendingEndings(snapshot.subjects, snapshot).filter(
+    (one) => (one.cause === 'removed' || one.cause === 'orphaned') && !one.sent && !approved.has(keyText(one)),
+  );
+  const found = await mapInBatches(held, CALLS_AT_ONCE, (key) => undeletionOf(deployment.tables, key));
+  // Putting the last counted one back disengages the brake, which lets the releases go on. So those come first.
+  const changes = [false, true].flatMap((counted, stage) =>
+    ordered(found.filter((_, index) => held[index]!.counted === counted)).map((change) => ({ ...change, stage })),
+  );
+  return { changes, notKept: held.filter((_, index) => !found[index]).map(({ kind, name }) => ({ kind, name })) };
+}

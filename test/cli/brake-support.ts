@@ -1,0 +1,43 @@
+/** What the tests of the brake's commands share. */
+import { DRIFT_DETECTED } from '../../lib/model/events.js';
+import { muster } from '../support/cli.js';
+import { detailsOf } from '../support/machines.js';
+import { type World, type WorldOptions, createWorld } from '../support/world.js';
+import { machine } from './fixtures.js';
+
+export const liveIds = (world: World) =>
+  world.account
+    .liveInstances()
+    .map(({ id }) => id)
+    .sort();
+
+/** A world at rest, whose first sweep has stored its settings, with these machines Ready. */
+export async function fleet(items: (string | object)[], settings: WorldOptions['settings'] = {}) {
+  const world = await createWorld({ settings });
+  for (const item of items) await world.put(typeof item === 'string' ? machine(item) : item);
+  await world.advance(3000);
+  await world.until(() => world.records().every(({ phase }) => phase === 'Ready'));
+  await world.settle();
+  const idOf = Object.fromEntries(world.records().map(({ name, instanceId }) => [name, instanceId]));
+  return { world, idOf, ids: liveIds(world) };
+}
+
+/** Runs a command line, which has no quotes. */
+export const run = (world: World, line: string, options = {}) => muster(world, line.split(' '), options);
+
+export async function json(world: World, line: string) {
+  const { code, stdout, stderr } = await run(world, `${line} --json`);
+  if (code !== 0) throw new Error(stderr);
+  return JSON.parse(stdout);
+}
+
+export const brief = (endings) =>
+  endings.map(({ name, cause, action, heldBy }) => [name, cause, action, heldBy ?? '-'].join(' '));
+
+export const pending = async (world: World) => brief(await json(world, 'pending'));
+
+export const untilHeld = (world: World, ...names: string[]) =>
+  world.until(() => names.every((name) => world.status(name)?.reason === 'AwaitingApproval'));
+
+export const brakeFindings = (world: World) =>
+  detailsOf(world, DRIFT_DETECTED).filter(({ type }) => type === 'BrakeEngaged');
