@@ -23,7 +23,7 @@ async function held(names, others = []) {
 
 describe('a script that deletes all eight machines, under a brake of three', () => {
   async function afterSixArePutBack() {
-    const names = [...'abcdefgh'];
+    const names = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'];
     const made = await fleet(names, { brake: { maxPerHour: 3 } });
     const { world, ids } = made;
     for (const name of names) await world.remove(name);
@@ -95,7 +95,7 @@ describe('muster approve', () => {
   });
 
   it('lets go nothing that came while it was asking', async () => {
-    const { world, idOf } = await held(['a', 'again'], ['late']);
+    const { world, ids, idOf } = await held(['a', 'again'], ['late']);
     async function* slowAnswer() {
       await world.put(machine('again'));
       await world.advance(MINUTE_MS);
@@ -108,7 +108,7 @@ describe('muster approve', () => {
     const io = { stdin, stdout: output, stderr: output, env: {}, connection: world.connection };
     expect(await runProgram(['approve'], io)).toBe(1);
     await world.advance(10 * MINUTE_MS);
-    expect(liveIds(world)).toEqual([idOf.again, idOf.late].sort());
+    expect(liveIds(world)).toEqual(ids.filter((id) => id !== idOf.a));
   });
 
   it('refuses a name that fits two kinds', async () => {
@@ -289,16 +289,16 @@ describe('muster replace --cancel', () => {
 
 describe('the client', () => {
   it('lists, approves, undeletes and cancels, with DynamoDB alone', async () => {
-    const { world, idOf } = await fleet([...'abcd'], { brake: { maxPerHour: 1 } });
+    const { world, ids, idOf } = await fleet(['a', 'b', 'c', 'd'], { brake: { maxPerHour: 1 } });
     const client = new MusterClient(world.connection);
-    const keys = [...'abc'].map((name) => ({ kind: 'Machine', name }));
+    const keys = ['a', 'b', 'c'].map((name) => ({ kind: 'Machine', name }));
     const from = world.calls.length;
 
     expect(await client.dryRunDelete(keys)).toMatchObject({ brake: 'engages', endings: keys });
     expect(await client.dryRunReplace('d')).toMatchObject({ brake: 'clear', endings: [{ resourceId: idOf.d }] });
     for (const key of keys) await client.delete(key);
     await client.replace('d');
-    await untilHeld(world, ...'abcd');
+    await untilHeld(world, 'a', 'b', 'c', 'd');
 
     const [a, b] = await client.pending();
     await expect(client.approve([b, { ...a, ticket: undefined }])).rejects.toMatchObject({ code: 'Refused' });
@@ -310,7 +310,7 @@ describe('the client', () => {
     await world.advance(10 * MINUTE_MS);
 
     expect(await client.approve([b])).toEqual([]);
-    expect([liveIds(world), await client.pending()]).toEqual([[idOf.b, idOf.c, idOf.d].sort(), []]);
+    expect([liveIds(world), await client.pending()]).toEqual([ids.filter((id) => id !== idOf.a), []]);
     const services = world.calls.slice(from).flatMap(({ caller, service }) => (caller === 'user' ? [service] : []));
     expect([...new Set(services)]).toEqual(['dynamodb']);
   });
