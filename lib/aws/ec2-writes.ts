@@ -62,6 +62,14 @@ export async function modifyInstance(aws: Connection, request: ModifyInstanceAtt
   await named('ec2:ModifyInstanceAttribute', ec2(aws).send(new ModifyInstanceAttributeCommand(request)));
 }
 
+export const setDeleteOnTermination = (
+  aws: Connection,
+  InstanceId: string,
+  DeviceName: string,
+  on: boolean,
+): Promise<void> =>
+  modifyInstance(aws, { InstanceId, BlockDeviceMappings: [{ DeviceName, Ebs: { DeleteOnTermination: on } }] });
+
 /** The instance's own call refuses groups and the source check once it has a second interface. */
 export async function modifyInterface(aws: Connection, request: ModifyNetworkInterfaceAttributeRequest): Promise<void> {
   await named(

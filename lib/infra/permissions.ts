@@ -39,7 +39,7 @@ const BY_KEY = ['BatchGetItem', 'GetItem'] as const;
 
 const NEEDS: Record<FunctionName, Needs> = {
   dispatch: { desired: [...BY_KEY], state: [...BY_KEY, 'UpdateItem'] },
-  publish: { desired: ['Scan'], state: [...BY_KEY, 'UpdateItem'], further: sendEvents },
+  publish: { desired: ['Scan'], state: [...BY_KEY, 'Scan', 'UpdateItem', 'DeleteItem'], further: sendEvents },
   drift: {
     desired: [...BY_KEY, 'Scan'],
     state: [...BY_KEY, 'Query', 'PutItem', 'UpdateItem', 'DeleteItem'],

@@ -33,8 +33,6 @@ export function openBooks(
     Object.assign(books, { absentSince: undefined, permitted: undefined });
     fresh ||= edited;
   }
-  const { spared } = record;
-  if (item.state !== 'valid' && spared && spared.at + SECOND_MS > (books.termsSince ?? 0)) books.terms = spared.terms;
   if (!fresh) return { books, fresh };
   const tracks = mapTracks(books, ({ want, seen }) => ({ want, seen }));
   return { books: { ...books, tracks, setback: undefined }, fresh };

@@ -16,7 +16,7 @@ export class Draft<S extends Item, M, O, A extends Action> {
   readonly books: Books;
   /** The item was just edited, or `muster retry` was run: whatever was put off is due now. */
   readonly fresh: boolean;
-  /** The item or the deployment is paused. For a removed item, `departure` decides. */
+  /** The item or the deployment is paused. For a removed item, the gate decides. */
   paused: boolean;
   /** The first is the one that the status shows. */
   readonly troubles: Trouble[] = [];
@@ -32,7 +32,7 @@ export class Draft<S extends Item, M, O, A extends Action> {
   constructor(readonly situation: Situation<S, M, O>) {
     const { books, fresh } = openBooks(situation, situation.now);
     this.earlierTracks = books.tracks;
-    this.books = { ...books, tracks: {} };
+    this.books = { ...books, tracks: {}, ticket: undefined };
     this.fresh = fresh;
     this.paused = situation.paused || (situation.item.state !== 'absent' && situation.item.paused);
   }
@@ -110,6 +110,8 @@ export class Draft<S extends Item, M, O, A extends Action> {
     const { item, record } = this.situation;
     const described = item.state === 'absent' ? { revision: record.status.observedRevision, hash: undefined } : item;
     const { reason, message } = this.troubles[0] ?? status;
+    const isHidden = this.situation.paused && this.troubles.findIndex((one) => one.reason === 'Paused') > 0;
+    this.books.heldByPause = isHidden || undefined;
     const idle = this.actions.length === 0 && !this.held;
     return {
       content: {

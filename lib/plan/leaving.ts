@@ -1,33 +1,14 @@
-/** How a profile or a cluster whose item is gone comes to be deleted, and what it shows until then. */
-import { digest } from '../model/digest.js';
+/** What a profile or a cluster that is to go shows until it can. */
 import type { Item } from '../model/item.js';
-import type { Leave } from '../model/leave.js';
 import { someOf } from '../model/phrases.js';
-import { departure } from './departure.js';
 import type { Draft } from './draft.js';
+import { heldStatus } from './gate/heed.js';
 import type { Action, Plan } from './plan.js';
 
-/**
- * Leave that was given holds, since the reaper's lapses. Another removal is another item's, with terms of its own.
- * @returns `given` itself if it holds, and undefined if nothing may be done yet.
- */
-export function leaveToDelete<S extends Item, M, O, A extends Action>(
-  draft: Draft<S, M, O, A>,
-  given: Leave | undefined,
-  resourceId: string,
-): Leave | undefined {
-  const cause = digest(draft.situation.record.removal);
-  if (given?.cause === cause) return given;
-  const terms = departure(draft, { type: 'OrphanRecord', resourceId });
-  return terms && { cause, terms };
-}
-
-/** The plan while there is no such leave. */
+/** The plan while the gate holds its deletion. */
 export function standBy<S extends Item, M, O, A extends Action>(draft: Draft<S, M, O, A>): Plan<M, A> {
-  const { status, memory } = draft.situation.record;
   draft.carry();
-  const troubled = status.phase === 'Ready' && draft.troubles.length > 0;
-  return draft.finish({ ...status, phase: troubled ? 'Degraded' : status.phase }, memory);
+  return draft.finish(heldStatus(draft), draft.situation.record.memory);
 }
 
 export function awaitMachines<S extends Item, M, O, A extends Action>(draft: Draft<S, M, O, A>, names: string[]): void {

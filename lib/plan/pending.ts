@@ -2,7 +2,7 @@
 import type { ClusterMemory } from '../model/cluster-memory.js';
 import type { Cluster } from '../model/cluster.js';
 import { type Item, type Reading, termsOf } from '../model/item.js';
-import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
+import type { MachineMemory } from '../model/machine-memory.js';
 import type { Machine } from '../model/machine.js';
 import type { Key, Place } from '../model/names.js';
 import { keyText } from '../model/record.js';
@@ -13,6 +13,7 @@ import type { Cause, Conditions, EndAction, Hold, Question, Verdict } from './ga
 import { mayEndInstance } from './machine/gate.js';
 import type { Subject } from './plan.js';
 import { mayEndProfile } from './profile.js';
+import { hasBegun } from './sent.js';
 
 export interface PendingEnding extends Key {
   cause: Exclude<Cause, 'stray'>;
@@ -69,14 +70,10 @@ function endingOf({ item, record }: AnySubject, { request, holds, ticket }: Verd
   const hold = holds[0] ?? obstacle;
   // A ticket that no workflow has stored yet will get another id.
   const isApprovable = holds.some(({ by }) => by === 'approval') && ticket?.id === books.ticket?.id;
-  const sent =
-    kind === 'Machine'
-      ? mayHaveBeenSent((record.memory as MachineMemory).ending)
-      : (record.memory as ClusterMemory).ending?.purging !== undefined;
   const { cause, action, resourceId, sudden } = request;
   const counted = sudden && (action === 'terminate' || action === 'purge');
   const held = { heldBy: hold?.by, message: hold?.message, ticket: isApprovable ? ticket?.id : undefined };
-  return [{ kind, name, cause, action, resourceId, counted, sent, ...held }];
+  return [{ kind, name, cause, action, resourceId, counted, sent: hasBegun(record), ...held }];
 }
 
 /** Only a read of EC2 can show a duplicate, so these come from the findings. */

@@ -9,9 +9,10 @@ import type { Trouble } from '../model/status.js';
 import { TAG, type Tags, missingTags, tagValue } from '../model/tags.js';
 import { keep } from './concern.js';
 import { Draft } from './draft.js';
+import { heed } from './gate/heed.js';
 import { mayEnd } from './gate/index.js';
 import type { Question, Verdict } from './gate/types.js';
-import { awaitMachines, leaveToDelete, standBy } from './leaving.js';
+import { awaitMachines, standBy } from './leaving.js';
 import type { Action, Plan, Situation, Subject } from './plan.js';
 
 export interface ProfileObserved {
@@ -148,15 +149,16 @@ function planAbsent(draft: ProfileDraft, memory: ProfileMemory): ProfilePlan {
   if (!profile || !wasMadeFor(name, profile, place)) return draft.finish({ phase: 'Deleted' }, undefined);
 
   const released = hasTag(profile, TAG.released);
-  const halfReleased = memory.ending?.terms.deletionPolicy === 'retain' && hasTag(profile, TAG.deployment);
-  if (released && !halfReleased) {
-    const message = `The profile ${name} was left in IAM.`;
-    return draft.finish({ phase: 'Deleted', reason: 'Released', message }, undefined);
-  }
+  const halfReleased = memory.ending !== undefined && hasTag(profile, TAG.deployment);
+  const leftInIam = { phase: 'Deleted', reason: 'Released', message: `The profile ${name} was left in IAM.` } as const;
+  if (released && !halfReleased) return draft.finish(leftInIam, undefined);
 
-  const ending = released ? memory.ending : leaveToDelete(draft, memory.ending, name);
-  if (!ending) return standBy(draft);
-  const retain = ending.terms.deletionPolicy === 'retain';
+  const request = heed(draft, mayEndProfile(draft.situation), 'OrphanRecord');
+  if (!request) return standBy(draft);
+  const retain = request.action === 'release';
+  // The mark is the profile's own word, and is never overruled.
+  if (released && !retain) return draft.finish(leftInIam, undefined);
+  const ending = { cause: request.id, terms: request.terms };
   const fix: ProfileAction = retain
     ? { step: 'Release', summary: `release the profile ${name}` }
     : { step: 'Delete', summary: `delete the profile ${name}`, role: profile.role };

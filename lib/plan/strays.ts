@@ -7,7 +7,9 @@ import type { Settings } from '../model/settings.js';
 import { TAG, type Tags, tagValue } from '../model/tags.js';
 import { deploymentTokenPrefix, machineTokenPrefix, prefixOfToken } from '../model/token.js';
 import type { Flag } from './findings.js';
+import { couldTakeBack } from './machine/gate.js';
 import { profileNameOf } from './machine/wishes.js';
+import { isAdopted } from './machine/witness.js';
 import type { Subject } from './plan.js';
 
 /** As much of a machine as tells which instances it answers for. */
@@ -36,44 +38,62 @@ const watchedKey = (tags: Tags, { watch }: Settings): string | undefined =>
 export const isWatched = ({ tags }: InstanceView, settings: Settings): boolean =>
   tagValue(tags, TAG.deployment) === undefined && watchedKey(tags, settings) !== undefined;
 
-/** Tells whether some machine holds an instance, or will deal with it. */
-export function accountant(machines: Account[], { deployment }: Place): (view: InstanceView) => boolean {
+/** `mendable`: a machine takes it back as soon as its item is valid. */
+export type Standing = 'accounted' | 'mendable' | 'stray';
+
+/**
+ * Tells whether some machine holds an instance, or will deal with it.
+ * @param instances by id; at least those that the machines hold, where EC2 shows them.
+ */
+export function accountant(
+  machines: Account[],
+  place: Place,
+  instances: ReadonlyMap<string, InstanceView>,
+): (view: InstanceView) => Standing {
   const known = new Set<string | undefined>();
-  const takers = new Set<string | undefined>();
-  for (const { item, record } of machines) {
+  const byOwnership = new Map<string | undefined, Account>();
+  for (const machine of machines) {
+    const { item, record } = machine;
     const { instance, claim, retiredTokens = [], departed = [] } = record.memory ?? {};
     for (const one of [instance?.id, claim?.token, ...retiredTokens, ...departed]) known.add(one);
-    if (item.state !== 'valid' || instance || record.status.phase === 'Invalid' || record.status.phase === 'Deleted')
-      continue;
-    known.add(item.spec.adopt);
-    takers.add(machineTokenPrefix(deployment, record.name)).add(record.name);
+    const isWanted = item.state === 'valid' && record.status.phase !== 'Invalid' && record.status.phase !== 'Deleted';
+    if (isWanted && !instance) known.add(item.spec.adopt);
+    byOwnership.set(machineTokenPrefix(place.deployment, record.name), machine).set(record.name, machine);
   }
   known.delete(undefined);
-  return ({ id, token = '', tags }) =>
-    known.has(id) ||
-    known.has(token) ||
-    takers.has(tagValue(tags, TAG.adopted) === id ? tagValue(tags, TAG.machine) : prefixOfToken(token));
+  return (view) => {
+    const { id, token = '', tags } = view;
+    if (known.has(id) || known.has(token)) return 'accounted';
+    const owner = byOwnership.get(isAdopted(view) ? tagValue(tags, TAG.machine) : prefixOfToken(token));
+    if (!owner || !couldTakeBack(view, owner, instances.get(owner.record.memory?.instance?.id ?? ''), place))
+      return 'stray';
+    return owner.item.state === 'valid' && owner.record.status.phase !== 'Invalid' ? 'accounted' : 'mendable';
+  };
 }
 
-function ownFlag({ id, token, tags }: InstanceView, { deployment }: Place): Flag {
+function ownFlag({ id, token, tags }: InstanceView, standing: Standing, { deployment }: Place): Flag {
   const name = tagValue(tags, TAG.machine);
   const what = token?.startsWith(deploymentTokenPrefix(deployment))
     ? 'was launched by this deployment'
     : "has this deployment's tags";
-  const message = `${id} ${what}, but no record holds it. Muster will not end it unasked: muster reap ${id} does.`;
+  const fate =
+    standing === 'mendable'
+      ? 'Its machine takes it back once its item is valid.'
+      : `Muster will not end it unasked: muster reap ${id} does.`;
   const owner = name === undefined ? undefined : { kind: 'Machine', name };
+  const message = `${id} ${what}, but no record holds it. ${fate}`;
   return { type: 'OrphanInstance', resourceId: id, action: 'none', message, owner };
 }
 
 /** The findings about a watched instance's interfaces are kept with its own, and end with it. */
 export function instanceFlags(
   view: InstanceView,
-  isAccounted: (view: InstanceView) => boolean,
+  standing: Standing,
   { place, settings }: Surroundings,
   interfaces = new Map<string, InterfaceView>(),
 ): Flag[] {
-  if (!isLive(view) || isAccounted(view)) return [];
-  if (looksOurs(view, place)) return [ownFlag(view, place)];
+  if (!isLive(view) || standing === 'accounted') return [];
+  if (looksOurs(view, place)) return [ownFlag(view, standing, place)];
   if (!isWatched(view, settings)) return [];
   const flag = (type: Flag['type'], resourceId: string, fault: string): Flag => ({
     type,

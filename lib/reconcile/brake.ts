@@ -1,9 +1,9 @@
 /** The brake's row. Each entry is an attribute of its own, so that many workflows can count at once. */
 import { getRow, updateRow } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
-import { type BrakeEntry, type BrakeState, type Ticket, waitingEntries } from '../model/brake.js';
+import { type BrakeEntry, type BrakeState, waitingEntries } from '../model/brake.js';
 import type { Key } from '../model/names.js';
-import { FORMAT_VERSION } from '../model/record.js';
+import { FORMAT_VERSION, type StateRecord } from '../model/record.js';
 import { findingOf } from '../plan/findings.js';
 import { isEngaged } from '../plan/gate/brake.js';
 import type { Context } from './context.js';
@@ -57,22 +57,29 @@ export async function disengage(ctx: Context, { engagedAt }: BrakeState): Promis
   return (await updateRow(stateTable(ctx), BRAKE_KEY, { ...change, values: { engagedAt } })) !== undefined;
 }
 
-/** Makes sure that a ticket on its record is in the row too, and that the row says so if it is over the limit. */
-export async function countTicket(ctx: Context, { kind, name }: Key, ticket: Ticket, read: BrakeState): Promise<void> {
+/**
+ * Makes sure that a record's ticket is in the row too, and that the row says so if it is over the limit.
+ * @returns false if the brake was engaged before the ticket could be counted.
+ */
+export async function countTicket(ctx: Context, record: StateRecord, read: BrakeState): Promise<boolean> {
+  const { kind, name, approved, books } = record;
+  const { ticket } = books;
+  if (!ticket?.counted || ticket.id === approved || read.unreadable) return true;
   let brake = read;
-  if (ticket.counted && !ticket.held && !brake.entries.has(ticket.id)) {
+  if (!ticket.held && !brake.entries.has(ticket.id)) {
     const setIfAbsent = { [ENTRY_PREFIX + ticket.id]: { kind, name, countedAt: ctx.now() } };
     const row = await updateRow(stateTable(ctx), BRAKE_KEY, { setIfAbsent, when: 'attribute_not_exists(#engagedAt)' });
-    if (!row) return;
+    if (!row) return false;
     brake = parseBrake(row);
   }
   if (brake.engagedAt === undefined && isEngaged(brake, ctx)) await engage(ctx);
+  return true;
 }
 
 /** Takes a waiting entry out of the count; or, if it `went` without approval, leaves it there for an hour. */
 export async function closeEntry(ctx: Context, brake: BrakeState, id: string, went: boolean): Promise<void> {
   const entry = brake.entries.get(id);
-  if (!entry || !waitingEntries(brake).includes(entry)) return;
+  if (!entry || entry.wentAt !== undefined) return;
   const closed = went ? { ...entry, wentAt: ctx.now() } : undefined;
   await updateRow(stateTable(ctx), BRAKE_KEY, { set: { [ENTRY_PREFIX + id]: closed } });
   if (closed) brake.entries.set(id, closed);

@@ -44,30 +44,37 @@ const readRows = (ctx: Deployment): Promise<(Plain | undefined)[]> =>
 
 export const readControl = async (ctx: Deployment): Promise<Control> => controlIn(await readRows(ctx));
 
+function isAligned(rows: (Plain | undefined)[]): boolean {
+  const [control, pause] = [findRow(rows, CONTROL_KEY), findRow(rows, PAUSE_KEY)];
+  return control?.paused === true ? pause !== undefined && pause.pauseId === control.pauseId : pause === undefined;
+}
+
 /**
  * Brings the two rows into line: backs a pause with its row, undoes a restore, or clears up after a resume.
  * It is run at each change of either row, so a pause that only flipped the switch is backed within moments.
+ * @param listed rows from a scan, which is no snapshot: it only tells whether to look.
  */
-export async function alignPause(ctx: Deployment & Pick<Context, 'randomId'>, rows?: Plain[]): Promise<void> {
+export async function alignPause(ctx: Deployment & Pick<Context, 'randomId'>, listed?: Plain[]): Promise<void> {
   const table = stateTable(ctx);
-  const read = rows ?? (await readRows(ctx));
-  const [control = {}, pause] = [findRow(read, CONTROL_KEY), findRow(read, PAUSE_KEY)];
+  if (listed && isAligned(listed)) return;
+  const rows = await readRows(ctx);
+  if (isAligned(rows)) return;
+  const [control = {}, pause] = rows;
   const unchanged = control.pauseId === undefined ? 'attribute_not_exists(#pauseId)' : '#pauseId = :read';
   const values = { read: control.pauseId, on: true };
   if (!pause) {
-    if (control.paused !== true) return;
     // The id goes in the control row first. The other way round, a resume in between would look like a restore.
     const set = { pauseId: ctx.randomId() };
     if (await updateRow(table, CONTROL_KEY, { set, when: `#paused = :on AND ${unchanged}`, values }))
       await updateRow(table, PAUSE_KEY, { set });
   } else if (pause.pauseId !== control.pauseId) {
     await updateRow(table, CONTROL_KEY, { set: { paused: true, pauseId: pause.pauseId }, when: unchanged, values });
-  } else if (control.paused !== true) await deleteRow(table, PAUSE_KEY, { when: unchanged, values });
+  } else await deleteRow(table, PAUSE_KEY, { when: unchanged, values });
 }
 
 export async function setPaused(ctx: Deployment & Pick<Context, 'randomId'>, paused: boolean): Promise<void> {
   const table = stateTable(ctx);
   const pause = await getRow(table, PAUSE_KEY);
-  const control = await updateRow(table, CONTROL_KEY, { set: { paused, ...(pause && { pauseId: pause.pauseId }) } });
-  if (paused && !pause && control) await alignPause(ctx, [control]);
+  await updateRow(table, CONTROL_KEY, { set: { paused, ...(pause && { pauseId: pause.pauseId }) } });
+  if (paused && !pause) await alignPause(ctx);
 }

@@ -2,13 +2,19 @@
 import { EVENTS_PER_CALL, putEvents } from '../aws/eventbridge.js';
 import type { MusterEvent } from '../model/events.js';
 import type { MachineMemory } from '../model/machine-memory.js';
+import type { Key } from '../model/names.js';
 import { STRAY_KIND, isPrivateKind, keyText } from '../model/record.js';
 import { SECOND_MS } from '../model/timing.js';
 import { eventsOf } from '../plan/announce.js';
+import { followTickets } from './brake-upkeep.js';
+import { BRAKE_KEY } from './brake.js';
 import type { Context } from './context.js';
+import { CONTROL_KEY, PAUSE_KEY, alignPause } from './control.js';
+import { every } from './each.js';
 import { readableRecord } from './readable.js';
+import { isRestore, noteRestore } from './restore.js';
 import { type Transition, ripple } from './ripple.js';
-import { type BatchResult, changesOf, failedAt } from './stream.js';
+import { type BatchResult, type Change as RowChange, changesOf, failedAt } from './stream.js';
 
 /** Under the 256 KB that PutEvents has always taken. */
 const BYTES_PER_CALL = 200_000;
@@ -76,23 +82,43 @@ function measureLaunch(ctx: Context, { before, after }: Transition): void {
   ctx.metric('LaunchSeconds', (Date.parse(after.updatedAt ?? '') - is.since) / SECOND_MS);
 }
 
+interface Change extends Transition {
+  sequence: string;
+  at: number;
+  heard: unknown;
+}
+
+const isRow = (key: Key, row: Key): boolean => keyText(key) === keyText(row);
+
+const changesPause = ({ key, before, after }: RowChange): boolean =>
+  (isRow(key, CONTROL_KEY) || isRow(key, PAUSE_KEY)) &&
+  (before?.paused !== after?.paused || before?.pauseId !== after?.pauseId);
+
 export async function publish(ctx: Context, event: unknown): Promise<BatchResult> {
   const deadline = ctx.now() + RIPPLE_MS;
-  const transitions: (Transition & { sequence: string })[] = [];
+  const transitions: Change[] = [];
   const outgoing: Outgoing[] = [];
-  for (const { key, before, after, sequence } of changesOf(event)) {
-    if (isPrivateKind(key.kind) && key.kind !== STRAY_KIND) continue;
+  const changes = changesOf(event);
+  for (const { key, before, after, sequence, at } of changes) {
+    if (isPrivateKind(key.kind) && key.kind !== STRAY_KIND && !isRow(key, BRAKE_KEY)) continue;
     try {
       const transition = { before: before && readableRecord(before), after: after && readableRecord(after) };
       outgoing.push(
         ...eventsOf(transition.before, transition.after, ctx.place.deployment).map((event) => ({ event, sequence })),
       );
-      transitions.push({ ...transition, sequence });
+      transitions.push({ ...transition, sequence, at, heard: before?.heard });
     } catch (error) {
       // No retry can mend it, and it would hold up every other event for a day. The sweep raises the alarm.
       ctx.log.error('could not read a record', { key: keyText(key), error: String(error) });
     }
   }
+  // These come first, and an error in them has the whole batch sent again: the safety of instances rests on them.
+  await every(transitions.filter(isRestore), (one) => noteRestore(ctx, one, one.heard, one.at));
+  if (changes.some(changesPause)) await alignPause(ctx);
+  const isFlip = ({ key, before, after }: RowChange): boolean =>
+    isRow(key, BRAKE_KEY) && before?.engagedAt !== after?.engagedAt;
+  await followTickets(ctx, transitions, changes.some(isFlip));
+
   const unsent = await send(ctx, outgoing);
   // The rest come again, and must not be measured or wake anything twice.
   const done =

@@ -1,5 +1,5 @@
 /** The reads and writes of an execution. Each write is conditional on its lease. */
-import { getRows, updateRow } from '../aws/dynamodb.js';
+import { type Table, getRows, updateRow } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
 import { same } from '../model/digest.js';
 import { type Item, readItem } from '../model/item.js';
@@ -8,8 +8,9 @@ import { type Content, FORMAT_VERSION, type StateRecord, parseRecord } from '../
 import { STATUS_ATTRIBUTES } from '../model/status.js';
 import { LEASE_MS, SECOND_MS, TOMBSTONE_MS } from '../model/timing.js';
 import type { Subject } from '../plan/plan.js';
+import { BRAKE_KEY, parseBrake } from './brake.js';
 import type { Context } from './context.js';
-import { CONTROL_KEY, parseControl } from './control.js';
+import { CONTROL_KEY, PAUSE_KEY, parseControl } from './control.js';
 import { desiredTable, stateTable } from './tables.js';
 
 const HISTORY_ENTRIES = 6;
@@ -22,16 +23,17 @@ export class Outdated extends Error {
 export async function readSubject<S extends Item, M>(ctx: Context, { kind, name }: Key): Promise<Subject<S, M>> {
   const key = { kind, name };
   const readAt = ctx.now();
-  const [item, row, control] = await getRows([
+  const { brake } = ctx.settings;
+  const [item, row, control, pause, brakeRow] = await getRows([
     [desiredTable(ctx), key],
-    [stateTable(ctx), key],
-    [stateTable(ctx), CONTROL_KEY],
+    ...[key, CONTROL_KEY, PAUSE_KEY, ...(brake ? [BRAKE_KEY] : [])].map((one): [Table, Key] => [stateTable(ctx), one]),
   ]);
   return {
     item: readItem<S>(item, ctx.settings),
     record: parseRecord<M>(row ?? key),
     readAt,
-    paused: parseControl(control).paused,
+    paused: parseControl(control, pause).paused,
+    brake: brake && parseBrake(brakeRow),
   };
 }
 

@@ -4,7 +4,9 @@ import type { Item } from '../model/item.js';
 import { type Content, type StateRecord, keyText } from '../model/record.js';
 import { noteDone, noteFailed, noteGivenUp } from '../plan/books.js';
 import { type Action, OBSERVE, type Subject } from '../plan/plan.js';
+import { countTicket } from './brake.js';
 import type { Context, Handler } from './context.js';
+import { Withdrawn } from './gate.js';
 import { Outdated, abandon, contentOf, nap, readSubject, release, saveRecord } from './records.js';
 import {
   DONE,
@@ -48,12 +50,9 @@ async function pass<S extends Item, M, O, A extends Action>(
   try {
     observed = await workflow.observe(ctx, subject);
   } catch (error) {
-    await saveRecord(
-      ctx,
-      stored,
-      { ...contentOf(stored), books: noteFailed(stored.books, { step }, troubleOf(error)) },
-      stored.revisitAt,
-    );
+    const books = noteFailed(stored.books, { step }, troubleOf(error));
+    const memory = stored.memory && (workflow.afterFailedRead?.(stored.memory) ?? stored.memory);
+    await saveRecord(ctx, stored, { ...contentOf(stored), books, memory }, stored.revisitAt);
     throw forRetry([error]);
   }
 
@@ -82,6 +81,7 @@ async function pass<S extends Item, M, O, A extends Action>(
         change({ books: noteDone(situation.record.books, action, ctx.now()) });
         ctx.log.info(action.summary, { key: keyText(stored), step });
       } catch (error) {
+        if (error instanceof Withdrawn) await store({});
         if (error instanceof Outdated) throw error;
         errors.push(error);
         change({ books: noteFailed(situation.record.books, action, troubleOf(error)) });
@@ -99,7 +99,8 @@ async function pass<S extends Item, M, O, A extends Action>(
   }
   const route = routeOf(plan, ctx.now(), ctx.timing);
   await store(plan.content, route.revisitAt);
-  return { route, stored };
+  const isCounted = !subject.brake || (await countTicket(ctx, stored, subject.brake));
+  return { route: isCounted ? route : { next: OBSERVE }, stored };
 }
 
 /** Reads nothing from EC2 or IAM, which may be what failed. */

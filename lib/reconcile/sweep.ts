@@ -2,12 +2,13 @@
 import { updateRow } from '../aws/dynamodb.js';
 import type { MachineMemory } from '../model/machine-memory.js';
 import { isKind } from '../model/names.js';
-import { type Hints, STRAY_KIND, type StateRecord, keyText } from '../model/record.js';
+import { type Hints, type StateRecord, keyText } from '../model/record.js';
 import { PHASES } from '../model/status.js';
 import { MINUTE_MS } from '../model/timing.js';
 import { judgeReaping } from '../plan/reaper.js';
+import { tidyBrake } from './brake-upkeep.js';
 import type { Context } from './context.js';
-import { CONTROL_KEY } from './control.js';
+import { CONTROL_KEY, alignPause } from './control.js';
 import { each } from './each.js';
 import { SEATS_KEY, correctSeats } from './machine/seats.js';
 import { type Comparison, compareAll } from './sweep/compare.js';
@@ -46,15 +47,17 @@ async function countSweep(
   return { permits, halt };
 }
 
-function measure(ctx: Context, { listing }: Survey): void {
-  const records = [...listing.subjects.values()].map(({ record }) => record);
+const recordsOf = ({ listing }: Survey): StateRecord[] => [...listing.subjects.values()].map(({ record }) => record);
+
+function measure(ctx: Context, survey: Survey): void {
+  const records = recordsOf(survey);
   const phases = records.filter(({ kind }) => kind === 'Machine').map(({ status }) => status.phase);
   // CloudWatch bills each metric, and these would be most of the cost at rest.
   const counted = ctx.settings.dashboard || ctx.settings.phaseMetrics ? PHASES.filter((one) => one !== 'Deleted') : [];
   for (const phase of counted) ctx.metric(`Machines${phase}`, phases.filter((one) => one === phase).length);
   // The silent-sweep alarm counts the samples of this one.
   ctx.metric('MachinesNotReady', phases.filter((phase) => phase !== 'Ready' && phase !== 'Deleted').length);
-  const holders = [...records, ...listing.privateRows.filter(({ kind }) => kind === STRAY_KIND)];
+  const holders = [...records, ...survey.listing.privateRows];
   ctx.metric('OpenFindings', holders.flatMap(({ findings }) => findings ?? []).length);
 }
 
@@ -86,6 +89,8 @@ export async function sweep(ctx: Context): Promise<{ woken: number }> {
   );
   const chores = new Map<string, () => Promise<unknown>>([
     ['strays', () => flagStrays(ctx, survey, halt)],
+    ['pause', () => alignPause(ctx, survey.listing.privateRows)],
+    ['brake', () => tidyBrake(ctx, survey.brake, recordsOf(survey), survey.startedAt)],
     ['seats', () => countSeats(ctx, survey)],
     ...due.map(
       (record) =>

@@ -23,6 +23,8 @@ export interface Workflow<S extends Item, M, O, A extends Action> {
   perform(action: A, turn: Turn<S, M, O>): Promise<void>;
   /** The action sets something that Muster must take off again once it is no longer wanted. */
   lingers?(action: A): boolean;
+  /** What to remember when `observe` has failed. */
+  afterFailedRead?(memory: M): M;
   /** Runs at most once after each change of the stored memory. */
   saved?(ctx: Context, before: M | undefined, after: M | undefined): Promise<void>;
 }

@@ -1,5 +1,5 @@
 /** Every call of a pass goes through here, to be paced and to meet the deadline. */
-import { clientOf } from '../aws/connection.js';
+import { clientOf, singleAttempt } from '../aws/connection.js';
 import { SECOND_MS } from '../model/timing.js';
 import type { Reach } from './types.js';
 
@@ -65,12 +65,16 @@ export function createScope(reach: Reach): Scope {
     in: scopeIn,
     writes: () => writes,
     async call<I, O>(Client: ClientClass, action: string, Command: CommandClass<I, O>, input: I): Promise<O> {
-      const client = clientOf(connection, Client, { region, forcePathStyle: connection.endpoint !== undefined });
+      const isWrite = !/^(Describe|Get|List)/.test(action);
+      const guard = isWrite ? reach.beforeWrite : undefined;
+      const options = { region, forcePathStyle: connection.endpoint !== undefined };
+      const client = clientOf(guard ? singleAttempt(connection) : connection, Client, options);
       const service = client.config.serviceId;
       // Route 53 has one limit for all its actions.
       await pace(service === 'Route 53' ? service : `${service} ${region} ${action}`, refillRate(service, action));
+      await guard?.();
       const output = (await client.send(new Command(input as never) as never)) as O;
-      if (!/^(Describe|Get|List)/.test(action)) writes++;
+      if (isWrite) writes++;
       return output;
     },
   });

@@ -83,6 +83,8 @@ export interface FailedListing {
 }
 
 export interface Reach {
+  /** Runs just before each write, which is then sent without retries. It throws to stop the pass. */
+  beforeWrite?: () => Promise<void>;
   connection: Connection;
   /** Where to look, besides buckets, zones and profiles, which are found anywhere. Default: the connection's. */
   regions?: readonly string[];

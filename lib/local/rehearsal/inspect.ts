@@ -4,6 +4,7 @@ import type { Machine } from '../../model/machine.js';
 import { roleProfileName, sameIamName } from '../../model/names.js';
 import { TAG, missingTags, ownerTags, tagValue } from '../../model/tags.js';
 import type { Instance } from '../account/index.js';
+import { policyOf } from '../../plan/gate/policy.js';
 import type { World } from '../world.js';
 import { RehearsalFailure, type MachineView, type Remains } from './report.js';
 
@@ -38,10 +39,7 @@ export function viewOf(world: World, machine: Machine): MachineView {
   return { name, instanceId, instanceType, state, interfaces, profile: profile?.name, role };
 }
 
-function isRetained(item: Item): boolean {
-  const { deletionPolicy, adopts } = termsOf(item);
-  return (deletionPolicy ?? (adopts ? 'retain' : 'delete')) === 'retain';
-}
+const isRetained = (item: Item): boolean => policyOf(termsOf(item)) === 'retain';
 
 /** What the items ask to outlive them, by id, with the reason. Call it before they are deleted. */
 export function meantToStay(world: World, items: Item[]): Map<string, string> {

@@ -11,7 +11,7 @@ import { keyText } from '../../model/record.js';
 import type { Entrant } from '../../plan/dependants.js';
 import type { Flag } from '../../plan/findings.js';
 import type { Subject } from '../../plan/plan.js';
-import { isReleased } from '../../plan/machine/identity.js';
+import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { accountant, looksOurs } from '../../plan/strays.js';
 import { clusterSurveyor } from '../../reconcile/cluster/survey.js';
 import type { Context } from '../../reconcile/context.js';
@@ -129,10 +129,12 @@ export async function askDeployment(
   const { place } = ctx;
   const subjects = [...survey.listing.subjects.values()];
   const instances = [...survey.listing.instances.values()];
-  const isAccounted = accountant(machinesIn(subjects), place);
-  const ours = instances.filter((view) => looksOurs(view, place) || (isAccounted(view) && !isReleased(view)));
+  const standingOf = accountant(machinesIn(subjects), place, survey.listing.instances);
+  const ours = instances.filter(
+    (view) => looksOurs(view, place) || (standingOf(view) !== 'stray' && !isMarkedReleased(view)),
+  );
   // A record that cannot be read may hold any of them.
-  const unheld = survey.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && !isAccounted(view));
+  const unheld = survey.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
   return {
     findings: [
       ...(await plannedFlags(ctx, survey, notChecked)).map((flag) => planned(flag, place)),

@@ -2,7 +2,7 @@
 import { distinct, groupBy } from '../../model/lists.js';
 import type { InstanceView } from '../../model/observed.js';
 import { tagValue } from '../../model/tags.js';
-import { isReleased } from '../../plan/machine/identity.js';
+import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { clusterMarks, toolOf } from '../tools.js';
 import { type AuditFinding, type Evidence, asResources, unjudged } from './types.js';
 
@@ -21,7 +21,7 @@ function cureFor(view: InstanceView): string {
 export function duplicates(evidence: Evidence): AuditFinding[] {
   const { known, clusterKeys } = evidence;
   const candidates = unjudged(evidence)
-    .filter((view) => !toolOf(view)?.pool && !isReleased(view))
+    .filter((view) => !toolOf(view)?.pool && !isMarkedReleased(view))
     .toSorted((a, b) => a.launchedAt - b.launchedAt);
   // Clusters with the same name often have machines with the same names.
   const scopeOf = (view: InstanceView): unknown[] => [

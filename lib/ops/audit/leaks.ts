@@ -3,7 +3,7 @@ import { groupBy } from '../../model/lists.js';
 import type { InstanceView } from '../../model/observed.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { HOUR_MS } from '../../model/timing.js';
-import { isReleased } from '../../plan/machine/identity.js';
+import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { KARPENTER_CLAIM, KARPENTER_POOL, clusterMarks, nodeRoleOf, toolOf } from '../tools.js';
 import { eksClusters } from './clusters.js';
 import { type AuditFinding, type Evidence, asResources, unjudged } from './types.js';
@@ -73,7 +73,7 @@ const neverJoined =
 export function leaks(evidence: Evidence): AuditFinding[] {
   const checks = [deploymentGone, notKnown, noControlPlane, profileGone, neverJoined].map((make) => make(evidence));
   const suspects = unjudged(evidence)
-    .filter((view) => !isReleased(view) && !evidence.known?.has(view.id))
+    .filter((view) => !isMarkedReleased(view) && !evidence.known?.has(view.id))
     .map((view) => ({ id: view.id, tool: toolOf(view), signs: checks.flatMap((check) => check(view) || []) }));
   return groupBy(suspects, ({ tool, signs }) => (signs.length > 0 ? [tool?.name, signs] : undefined)).map((group) => {
     const [{ tool, signs }] = group;

@@ -7,11 +7,16 @@ import { autoScalingGroupOf } from '../tools.js';
 
 const MAX_NAME_LENGTH = 63;
 
-export function refusalOf(view: InstanceView, machines: MachineEntrant[], place: Place): string | undefined {
+export function refusalOf(
+  view: InstanceView,
+  machines: MachineEntrant[],
+  place: Place,
+  rivals: Map<string, InstanceView>,
+): string | undefined {
   if (!isLive(view)) return 'is terminated';
   const group = autoScalingGroupOf(view.tags);
   if (group !== undefined) return `belongs to the Auto Scaling group ${group}, which may end it; detach it first`;
-  const holder = holderOf(machines, view, place);
+  const holder = holderOf(machines, view, place, rivals);
   if (holder) return `is held by Machine/${holder.record.name}; delete that with deletionPolicy: retain first`;
   const other = otherDeploymentOf(view, place);
   if (other !== undefined) return `belongs to the deployment "${other}"; release it there first`;

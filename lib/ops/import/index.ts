@@ -12,7 +12,7 @@ import { quote } from '../../model/problems.js';
 import { TAG } from '../../model/tags.js';
 import { takeCensus } from '../../reconcile/census.js';
 import type { OpenDeployment } from '../context.js';
-import { INSTANCE_ID, machinesIn } from '../holders.js';
+import { INSTANCE_ID, machinesIn, rivalIds } from '../holders.js';
 import { adopterOf, namesFor, namesInUse, refusalOf } from './admission.js';
 import { type Found, type Imported, manifestOf } from './manifest.js';
 
@@ -61,9 +61,10 @@ export async function importInstances(
   const ids = distinct(asked);
   const shown = byId(await getInstances(aws, ids));
   const machines = machinesIn((await takeCensus(ctx)).subjects);
+  const rivals = byId(await getInstances(aws, rivalIds(machines, [...shown.values()], place)));
   const refusals = ids.flatMap((id) => {
     const view = shown.get(id);
-    const why = view ? refusalOf(view, machines, place) : `does not exist in ${place.region}`;
+    const why = view ? refusalOf(view, machines, place, rivals) : `does not exist in ${place.region}`;
     return why ? [`${id} ${why}.`] : [];
   });
   if (name !== undefined && namesInUse(machines).has(name) && adopterOf(ids[0] ?? '', machines) !== name)

@@ -1,7 +1,9 @@
 /** What `muster reap` may do about an id. Anything that it cannot prove to be spare, it refuses. */
 import type { Plain } from '../../model/attributes.js';
+import type { Item } from '../../model/item.js';
 import { distinct } from '../../model/lists.js';
 import type { MachineMemory } from '../../model/machine-memory.js';
+import type { Machine } from '../../model/machine.js';
 import { type Key, type Place, profilePath, roleProfileName, sameIamName } from '../../model/names.js';
 import { type InstanceView, type ProfileView, isLive } from '../../model/observed.js';
 import { someOf } from '../../model/phrases.js';
@@ -9,9 +11,12 @@ import { type Hints, ITEM, keyText } from '../../model/record.js';
 import type { Finding } from '../../model/status.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { LEASE_MS } from '../../model/timing.js';
-import { type Entrant, dependants } from '../../plan/dependants.js';
-import { isReleased } from '../../plan/machine/identity.js';
-import { policyOf } from '../../plan/machine/wishes.js';
+import { dependants } from '../../plan/dependants.js';
+import { isOrphanFinding } from '../../plan/gate/index.js';
+import type { Conditions, Question } from '../../plan/gate/types.js';
+import { policyNow } from '../../plan/machine/gate.js';
+import { isMarkedReleased, isOwn } from '../../plan/machine/witness.js';
+import type { Subject } from '../../plan/plan.js';
 import { accountant, looksOurs } from '../../plan/strays.js';
 import { holderOf, machinesIn, otherDeploymentOf } from '../holders.js';
 import { autoScalingGroupOf } from '../tools.js';
@@ -22,18 +27,18 @@ export type Decision =
   /** The workflow has yet to flag it, and leave counts only if it is given after that. */
   | { do: 'awaitFlag'; key: Key }
   | { do: 'permit'; key: Key; permit: NonNullable<Hints['permit']>; instanceId?: string; retained: boolean }
-  | { do: 'terminate'; instanceId: string; restoreTag: boolean }
+  | { do: 'terminate'; instanceId: string; machine?: Key; restoreTag: boolean }
   | { do: 'deleteProfile'; profile: ProfileView };
 
-export interface Books {
-  entrants: Entrant[];
+export interface Books extends Conditions {
+  subjects: Subject<Item, unknown>[];
   place: Place;
-  now: number;
 }
 
 const refuse = (why: string): Decision => ({ do: 'refuse', why });
 
-function permit({ record, item }: Entrant, id: string, finding: Finding | undefined, now: number): Decision {
+function permit(question: Question, id: string, finding: Finding | undefined): Decision {
+  const { record, item, now } = question;
   const key = { kind: record.kind, name: record.name };
   if (item.state === 'absent' ? (record.removal?.paused ?? record.books.itemPaused) : item.paused) {
     const cure = item.state === 'absent' ? 'Put it back without paused, then delete it.' : 'Take paused off it first.';
@@ -45,38 +50,41 @@ function permit({ record, item }: Entrant, id: string, finding: Finding | undefi
   const ids = distinct([...earlier.filter((one) => one !== ITEM), id]);
   // This computer's clock may be behind the one that dated the finding.
   const at = Math.max(now, Date.parse(finding.since));
-  const retained =
-    id === ITEM && policyOf(record.books.terms ?? {}, (record.memory ?? {}) as MachineMemory) === 'retain';
+  const retained = id === ITEM && policyNow(question as Question<Machine, MachineMemory>) === 'retain';
   return { do: 'permit', key, permit: { ids, at }, instanceId: id === ITEM ? undefined : id, retained };
 }
 
-export function decideRecord(entrant: Entrant, now: number): Decision {
-  const { item, record } = entrant;
+export function decideRecord(subject: Subject<Item, unknown>, books: Conditions): Decision {
+  const { item, record } = subject;
   const name = keyText(record);
   if (item.state !== 'absent')
     return refuse(`${name} has an item. To end it: muster delete ${record.kind} ${record.name}`);
   const { phase } = record.status;
   if (phase === 'Deleted') return { do: 'nothing', why: `${name} is deleted already.` };
-  if (phase === 'Deleting')
+  const finding = record.findings.find(isOrphanFinding);
+  if (record.status.reason === 'AwaitingApproval')
+    return refuse(`The brake holds ${name}. To let it go: muster approve ${name}`);
+  if (phase === 'Deleting' && !finding)
     return { do: 'nothing', why: `${name} is being deleted already.`, key: { kind: record.kind, name: record.name } };
-  const finding = record.findings.find(({ type }) => type === 'OrphanInstance' || type === 'OrphanRecord');
-  return permit(entrant, ITEM, finding, now);
+  return permit({ ...books, ...subject }, ITEM, finding);
 }
 
-export function decideInstance(view: InstanceView, { entrants, place, now }: Books): Decision {
+/** @param rivals by id: the instances that `rivalIds` names. */
+export function decideInstance(view: InstanceView, books: Books, rivals: Map<string, InstanceView>): Decision {
+  const { subjects, place } = books;
   const { id, token = '', tags } = view;
   if (view.state === 'terminated') return { do: 'nothing', why: `${id} is terminated already.` };
   if (!isLive(view)) return { do: 'nothing', why: `${id} is being terminated already.`, instanceId: id };
-  const machines = machinesIn(entrants);
-  const holder = holderOf(machines, view, place);
-  if (holder?.item.state === 'absent') return decideRecord(holder, now);
+  const machines = machinesIn(subjects);
+  const holder = holderOf(machines, view, place, rivals);
+  if (holder?.item.state === 'absent') return decideRecord(holder, books);
   if (holder) {
     const { name } = holder.record;
     return refuse(
       `${id} belongs to Machine/${name}. To end it: muster replace ${name}, or muster delete machine ${name}`,
     );
   }
-  if (isReleased(view)) return refuse(`${id} was released, so it is no longer Muster's to end.`);
+  if (isMarkedReleased(view)) return refuse(`${id} was released, so it is no longer Muster's to end.`);
   const other = otherDeploymentOf(view, place);
   if (other !== undefined) return refuse(`${id} belongs to the deployment "${other}".`);
   if (!looksOurs(view, place))
@@ -92,36 +100,34 @@ export function decideInstance(view: InstanceView, { entrants, place, now }: Boo
   const twin = machines.find(({ record }) => record.memory?.retiredTokens?.includes(token));
   if (twin && tagValue(tags, TAG.adopted) !== id) {
     const isIt = ({ type, resourceId }: Finding): boolean => type === 'DuplicateInstance' && resourceId === id;
-    return permit(twin, id, twin.record.findings.find(isIt), now);
+    return permit({ ...books, ...twin }, id, twin.record.findings.find(isIt));
   }
-  if (accountant(machines, place)(view)) return refuse(`A machine is about to take ${id}. See muster get.`);
-  return { do: 'terminate', instanceId: id, restoreTag: tagValue(tags, TAG.deployment) !== place.deployment };
+  if (accountant(machines, place, rivals)(view) !== 'stray')
+    return refuse(`A machine is about to take ${id}. See muster get.`);
+  const machine = machines.find(({ record }) => isOwn(view, { ...place, name: record.name }))?.record;
+  return { do: 'terminate', instanceId: id, machine, restoreTag: tagValue(tags, TAG.deployment) !== place.deployment };
 }
 
 /** @param items as stored, since one that is invalid today may be mended tomorrow. */
-export function decideProfile(
-  profile: ProfileView,
-  items: Plain[],
-  instances: InstanceView[],
-  { entrants, place, now }: Books,
-): Decision {
+export function decideProfile(profile: ProfileView, items: Plain[], instances: InstanceView[], books: Books): Decision {
+  const { subjects, place, now } = books;
   const { name, path, tags = {} } = profile;
   if (path !== profilePath(place)) return refuse(`This deployment did not create the instance profile ${name}.`);
   if (tagValue(tags, TAG.released) !== undefined)
     return refuse(`The instance profile ${name} was released, so it is no longer Muster's to remove.`);
-  const declared = entrants.find(
+  const declared = subjects.find(
     ({ item, record }) =>
       record.kind === 'InstanceProfile' &&
       sameIamName(record.name, name) &&
       (item.state !== 'absent' || record.status.phase !== 'Deleted'),
   );
-  if (declared) return decideRecord(declared, now);
+  if (declared) return decideRecord(declared, books);
   const names = ({ iamRole, instanceProfile }: Plain): boolean =>
     (typeof iamRole === 'string' && sameIamName(roleProfileName(place, iamRole), name)) ||
     (typeof instanceProfile === 'string' && sameIamName(instanceProfile, name));
   const machines = [
     ...items.filter(names).map((item) => String(item.name)),
-    ...dependants(entrants, { kind: 'InstanceProfile', name }, now),
+    ...dependants(subjects, { kind: 'InstanceProfile', name }, now),
   ];
   const users = [
     ...distinct(machines).map((machine) => `Machine/${machine}`),

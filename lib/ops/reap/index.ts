@@ -1,13 +1,12 @@
 /** Ends one thing that Muster has flagged and would not end unasked. */
+import { singleAttempt } from '../../aws/connection.js';
 import { allRows } from '../../aws/dynamodb.js';
-import { setTags, terminateInstance } from '../../aws/ec2-writes.js';
 import { getInstances, listInstances } from '../../aws/ec2.js';
-import { classify, troubleOf } from '../../aws/errors.js';
 import { deleteProfile, getProfile } from '../../aws/iam.js';
 import type { Key } from '../../model/names.js';
+import { byId } from '../../model/observed.js';
 import { quote } from '../../model/problems.js';
 import { keyText } from '../../model/record.js';
-import { TAG } from '../../model/tags.js';
 import { SECOND_MS } from '../../model/timing.js';
 import { takeCensus } from '../../reconcile/census.js';
 import type { Context } from '../../reconcile/context.js';
@@ -15,8 +14,9 @@ import { readControl } from '../../reconcile/control.js';
 import { desiredTable } from '../../reconcile/tables.js';
 import { wake } from '../../reconcile/wake.js';
 import { sleepFor } from '../../teardown/scope.js';
-import { INSTANCE_ID } from '../holders.js';
+import { INSTANCE_ID, machinesIn, rivalIds } from '../holders.js';
 import { type Books, type Decision, decideInstance, decideProfile, decideRecord } from './decide.js';
+import { terminateStray } from './stray.js';
 
 export interface Reaped {
   id: string;
@@ -33,26 +33,28 @@ const FLAG_WAIT_MS = 60 * SECOND_MS;
 const PROFILE_NAME = /^[\w+=,.@-]{1,128}$/;
 
 const readBooks = async (ctx: Context): Promise<Books> => ({
-  entrants: (await takeCensus(ctx)).subjects,
+  subjects: (await takeCensus(ctx)).subjects,
   place: ctx.place,
+  settings: ctx.settings,
+  timing: ctx.timing,
   now: ctx.now(),
 });
 
 async function decideName(ctx: Context, name: string): Promise<Decision> {
   const books = await readBooks(ctx);
-  const named = books.entrants.filter(
+  const named = books.subjects.filter(
     ({ record }) => record.name === name || keyText(record).toLowerCase() === name.toLowerCase(),
   );
   const flagged = named.filter(({ item, record }) => item.state === 'absent' && record.status.phase !== 'Deleted');
   if (flagged.length > 1)
     return { do: 'refuse', why: `Say which: ${flagged.map(({ record }) => keyText(record)).join(' or ')}.` };
-  if (flagged[0]) return decideRecord(flagged[0], books.now);
+  if (flagged[0]) return decideRecord(flagged[0], books);
   const profile = PROFILE_NAME.test(name) ? await getProfile(ctx.aws, name) : undefined;
   if (profile) {
     const items = await allRows(desiredTable(ctx), { only: ['name', 'iamRole', 'instanceProfile'] });
     return decideProfile(profile, items, await listInstances(ctx.aws), books);
   }
-  if (named[0]) return decideRecord(named[0], books.now);
+  if (named[0]) return decideRecord(named[0], books);
   const why = `${quote(name)} is not an instance id, or the name of a record or an instance profile. muster drift lists what is flagged.`;
   return { do: 'refuse', why };
 }
@@ -61,8 +63,11 @@ async function decide(ctx: Context, id: string): Promise<Decision> {
   // EC2 before the tables: a claim is stored before its launch, so no instance is seen ahead of its record.
   const [view] = INSTANCE_ID.test(id) ? await getInstances(ctx.aws, [id]) : [];
   let decision: Decision;
-  if (view) decision = decideInstance(view, await readBooks(ctx));
-  else if (INSTANCE_ID.test(id)) decision = { do: 'refuse', why: `EC2 does not show ${id} in ${ctx.place.region}.` };
+  if (view) {
+    const books = await readBooks(ctx);
+    const rivals = await getInstances(ctx.aws, rivalIds(machinesIn(books.subjects), [view], ctx.place));
+    decision = decideInstance(view, books, byId(rivals));
+  } else if (INSTANCE_ID.test(id)) decision = { do: 'refuse', why: `EC2 does not show ${id} in ${ctx.place.region}.` };
   else decision = await decideName(ctx, id);
   const changes = decision.do !== 'refuse' && decision.do !== 'nothing';
   return changes && (await readControl(ctx)).paused
@@ -82,16 +87,6 @@ async function settle(ctx: Context, id: string, onWait: (key: Key) => void): Pro
     }
   }
   return decision.do === 'terminate' || decision.do === 'deleteProfile' ? decide(ctx, id) : decision;
-}
-
-async function terminate({ aws, place }: Context, instanceId: string, restoreTag: boolean): Promise<void> {
-  // The user's own policy may, like Muster's, allow it only for what has the deployment's tag.
-  if (restoreTag) await setTags(aws, instanceId, { [TAG.deployment]: place.deployment });
-  try {
-    await terminateInstance(aws, instanceId);
-  } catch (cause) {
-    throw classify(cause) === 'protected' ? new Error(troubleOf(cause).message, { cause }) : cause;
-  }
 }
 
 /** @throws with the reason, if it refuses. */
@@ -115,10 +110,10 @@ export async function reap(ctx: Context, id: string, onWait: (key: Key) => void)
       return { id, outcome: 'permitted', message, instanceId, key };
     }
     case 'terminate':
-      await terminate(ctx, id, decision.restoreTag);
+      await terminateStray(ctx, decision);
       return { id, outcome: 'terminating', message: `${id} is being terminated.`, instanceId: id };
     case 'deleteProfile':
-      await deleteProfile(ctx.aws, decision.profile);
+      await deleteProfile(singleAttempt(ctx.aws), decision.profile);
       return { id, outcome: 'deleted', message: `The instance profile ${decision.profile.name} is deleted.` };
   }
 }

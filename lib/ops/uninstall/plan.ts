@@ -8,7 +8,7 @@ import { someOf } from '../../model/phrases.js';
 import type { StateRecord } from '../../model/record.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../model/timing.js';
-import { isReleased } from '../../plan/machine/identity.js';
+import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { looksOurs } from '../../plan/strays.js';
 import { holds, otherDeploymentOf } from '../holders.js';
 import { commandLine } from '../shell.js';
@@ -62,7 +62,7 @@ function runningIn(remains: Remains): Running[] {
   const records = machineRecords(remains);
   return instances.filter(isLive).flatMap((view) => {
     const record = records.find(({ memory }) => holds(memory, view));
-    const ours = isReleased(view)
+    const ours = isMarkedReleased(view)
       ? tagValue(view.tags, TAG.deployment) === place.deployment
       : otherDeploymentOf(view, place) === undefined && (record !== undefined || looksOurs(view, place));
     return ours ? [{ view, record }] : [];

@@ -1,9 +1,10 @@
 /** A cluster's end: its machines go, its tags are returned, what it owns is purged or reported, and its id is freed. */
 import type { ClusterEnding, ClusterMemory } from '../../model/cluster-memory.js';
-import { type Cluster, alsoMatchProblems } from '../../model/cluster.js';
-import { termsOf } from '../../model/item.js';
+import type { Cluster } from '../../model/cluster.js';
 import type { Status } from '../../model/status.js';
-import { awaitMachines, leaveToDelete, standBy } from '../leaving.js';
+import { heed } from '../gate/heed.js';
+import { awaitMachines, standBy } from '../leaving.js';
+import { mayEndCluster, purgeOf } from './gate.js';
 import { returnTags } from './returns.js';
 import { gatherTroubles } from './troubles.js';
 import type { ClusterDraft, ClusterPlan } from './types.js';
@@ -27,25 +28,13 @@ function bury(draft: ClusterDraft, memory: ClusterMemory | undefined, status: Om
   );
 }
 
-function endingOf(draft: ClusterDraft, memory: ClusterMemory, clusterId: string): ClusterEnding | undefined {
+/** The stored ending holds the purge's progress, which is kept for as long as its cause is the same. */
+function endingOf(draft: ClusterDraft, { ending }: ClusterMemory): ClusterEnding | undefined {
   const { item } = draft.situation;
-  if (item.state !== 'valid') return leaveToDelete(draft, memory.ending, clusterId);
-  return memory.ending?.cause === item.hash ? memory.ending : { cause: item.hash, terms: termsOf(item.spec) };
-}
-
-/** An item that was refused purges no more than the last one that was accepted. */
-function purgeTerms(
-  draft: ClusterDraft,
-  memory: ClusterMemory,
-  clusterId: string,
-  asked: Cluster['purge'],
-): Cluster['purge'] {
-  const { observed, record, settings } = draft.situation;
-  if (!asked || !settings.purge || !memory.vetted || memory.spared !== undefined) return false;
-  if (observed.holders.get(clusterId) !== record.name) return false;
-  const isSound = (purge: Cluster['purge']): boolean => alsoMatchProblems(purge, clusterId).length === 0;
-  const accepted = draft.books.terms?.purge;
-  return !memory.refused && isSound(asked) ? asked : isSound(accepted) && accepted;
+  const request = heed(draft, mayEndCluster(draft.situation), 'OrphanRecord');
+  if (!request) return undefined;
+  const cause = item.state === 'absent' ? request.id : item.hash;
+  return { ...(ending?.cause === cause && ending), cause, terms: request.terms };
 }
 
 function planPurge(
@@ -77,7 +66,7 @@ export function planEnding(draft: ClusterDraft): ClusterPlan {
     return bury(draft, memory, { ...words, clusterId: status.phase === 'Deleted' ? status.clusterId : undefined });
   }
 
-  let ending = endingOf(draft, memory, clusterId);
+  let ending = endingOf(draft, memory);
   if (!ending) return standBy(draft);
   const deleting = (message?: string): ClusterPlan => {
     gatherTroubles(draft);
@@ -94,7 +83,7 @@ export function planEnding(draft: ClusterDraft): ClusterPlan {
   }
   if (!ending.outcome) {
     if (!returnTags(draft)) return deleting('Muster is returning its shared tags.');
-    const purge = purgeTerms(draft, memory, clusterId, ending.terms.purge);
+    const purge = observed.holders.get(clusterId) === record.name && purgeOf(draft.situation, ending.terms);
     if (purge) ending = planPurge(draft, clusterId, purge, ending);
     else draft.act({ step: 'Report', summary: `list what is still tagged for ${clusterId}`, clusterId });
     return deleting(purge ? 'Muster is deleting what carries its tags.' : 'Muster is looking for what it leaves.');

@@ -4,7 +4,7 @@ import { type Cluster, alsoMatchProblems } from '../../model/cluster.js';
 import { type Terms, expiryOf } from '../../model/item.js';
 import { mayEnd } from '../gate/index.js';
 import { lastValidTerms } from '../gate/policy.js';
-import type { Question, Verdict } from '../gate/types.js';
+import { type Question, type Verdict, granted } from '../gate/types.js';
 
 type ClusterQuestion = Question<Cluster, ClusterMemory>;
 
@@ -26,4 +26,11 @@ export function mayEndCluster(question: ClusterQuestion): Verdict {
     expiresAt: item.state === 'valid' ? expiryOf(item.spec) : undefined,
     actionOf: (_, terms) => (purgeOf(question, terms) && !ending?.outcome ? 'purge' : 'delete'),
   });
+}
+
+/** For tags that the item, as it is, does not want: those dropped from it, or all of them once it is to go. */
+export function mayReturnTags(question: ClusterQuestion): boolean {
+  const { item, paused } = question;
+  const verdict = mayEndCluster(question);
+  return verdict.request ? granted(verdict) !== undefined : !paused && (item.state === 'absent' || !item.paused);
 }

@@ -5,6 +5,7 @@ import { expiryOf } from '../../model/item.js';
 import { type Problem, problem } from '../../model/problems.js';
 import type { Trouble } from '../../model/status.js';
 import { Draft } from '../draft.js';
+import { noteExpiry } from '../gate/heed.js';
 import type { Situation } from '../plan.js';
 import { planEnding, releaseId } from './ending.js';
 import { groupWarning } from './groups.js';
@@ -35,7 +36,7 @@ function idProblems(draft: ClusterDraft, spec: Cluster): Problem[] {
 /** Whatever is put back, valid or not, calls a deletion off. */
 function planInvalid(draft: ClusterDraft, problems: Problem[]): ClusterPlan {
   const { memory, books } = draft.situation.record;
-  draft.books.terms = books.terms;
+  Object.assign(draft.books, { terms: books.terms, termsSince: books.termsSince });
   const clusterId = memory?.claimed ? memory.id : undefined;
   return draft.invalid(problems, { clusterId }, memory && { ...memory, refused: true, ending: undefined });
 }
@@ -77,6 +78,7 @@ function planLiving(draft: ClusterDraft, spec: Cluster): ClusterPlan {
     refused: undefined,
     ending: undefined,
   };
+  noteExpiry(draft, { expiresAt: expiryOf(spec) });
   if (expiryOf(spec) > readAt) draft.waitUntil(expiryOf(spec));
   else
     draft.troubles.push({ reason: 'Paused', message: 'It has expired, and is deleted once it is no longer paused.' });

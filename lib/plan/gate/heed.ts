@@ -1,7 +1,7 @@
 /** Writes the gate's verdict into a plan: the status, the findings, the waits and the brake's ticket. */
 import type { Item } from '../../model/item.js';
 import { ITEM } from '../../model/record.js';
-import type { FindingType, Reason } from '../../model/status.js';
+import type { FindingType, Reason, Status } from '../../model/status.js';
 import type { Draft } from '../draft.js';
 import type { Flag } from '../findings.js';
 import type { Action } from '../plan.js';
@@ -69,4 +69,12 @@ export function heed(draft: AnyDraft, verdict: Verdict, orphanType: FindingType)
     });
   }
   return granted(verdict);
+}
+
+/** The status of something whose deletion the gate holds. A trouble, if there is one, gives the reason. */
+export function heldStatus({ situation, troubles, underWay }: AnyDraft): Status {
+  const { status } = situation.record;
+  if (underWay[0] || troubles[0]?.reason === 'AwaitingApproval')
+    return { ...status, phase: 'Deleting', reason: 'Updating', message: `Muster is about to ${underWay[0]}.` };
+  return { ...status, phase: troubles.length > 0 && status.phase !== 'Deleting' ? 'Degraded' : status.phase };
 }

@@ -3,7 +3,8 @@ import type { Claim, MachineMemory } from '../../model/machine-memory.js';
 import type { Timing } from '../../model/timing.js';
 import { closeUnused, holdLaunched, noteDeath, retire, stall } from './memory.js';
 import type { Work } from './types.js';
-import { policyOf } from './wishes.js';
+import { giveUp, noteMiss } from './window.js';
+import { hasExpired } from './wishes.js';
 
 /** Some send may have launched an instance. */
 export const isDoubtful = (claim: Claim): boolean => claim.declined < claim.sends;
@@ -20,14 +21,12 @@ export function resolveClaim(work: Work): void {
   if (launched) return holdLaunched(memory, launched.id, now);
   const overdue = readAt >= closesAt(claim, timing);
   if (!isDoubtful(claim)) {
-    if (overdue || item.state === 'absent' || memory.ending) closeUnused(memory);
-  } else if (overdue) {
-    // Under retain, an instance that shows up after its machine is gone must not be reaped.
-    const retained =
-      (memory.ending?.policy ?? (item.state === 'absent' && policyOf(draft.books.terms ?? {}, memory))) === 'retain';
-    if (!retained) retire(memory, claim.token);
+    const isUnwanted = item.state === 'absent' || (item.state === 'valid' && hasExpired(work, item.spec));
+    if (overdue || isUnwanted) closeUnused(memory);
+  } else if (noteMiss(work, claim) && overdue) {
+    giveUp(work, claim.token);
     memory.claim = undefined;
-  }
+  } else draft.waitUntil(now + timing.minute);
 }
 
 export interface Refusal {

@@ -9,7 +9,7 @@ import { DEPLOYMENT_PAUSE, ITEM_PAUSE, hasPermit, mayEnd, termsNow } from '../ga
 import { policyOf } from '../gate/policy.js';
 import type { Hold, Policy, Question, Stake, Verdict } from '../gate/types.js';
 import type { Subject } from '../plan.js';
-import type { MachineObserved } from './types.js';
+import type { MachineObserved, Work } from './types.js';
 import { expiryAt, newReplaceToken } from './wishes.js';
 import { type Sighting, isAdopted, isMarkedReleased, isOwn, isReleased, otherAdopter, whyDisowned } from './witness.js';
 
@@ -119,3 +119,7 @@ export function mayEndInstance(question: MachineQuestion, view?: Sighting, byHan
   if (resourceId === undefined) return { holds: [] };
   return mayEnd(question, stakeOf(question, resourceId), ({ policy }) => view && contradiction(view, question, policy));
 }
+
+/** The same, for a plan in the making, whose memory is ahead of the stored record. */
+export const askGate = (work: Work, view?: Sighting): Verdict =>
+  mayEndInstance({ ...work, record: { ...work.record, memory: work.memory } }, view);

@@ -1,17 +1,17 @@
-/** Which instance is this machine's, which are its duplicates, and when its own is lost. */
+/** Which instance is this machine's, and when it is lost or no longer its own. */
 import { clusterIdOf } from '../../model/cluster.js';
-import type { Birth, Held, Membership } from '../../model/machine-memory.js';
+import { type Birth, type Held, type Membership, mayHaveBeenSent } from '../../model/machine-memory.js';
 import { type Machine, SSM_PREFIX, deviceSlot } from '../../model/machine.js';
 import { sameIamName } from '../../model/names.js';
 import { type InstanceView, isLive } from '../../model/observed.js';
 import { TAG, tagValue } from '../../model/tags.js';
-import { machineTokenPrefix } from '../../model/token.js';
-import { holdExisting, noteDeath, noteDeparted, retire } from './memory.js';
+import { granted } from '../gate/types.js';
+import { askGate, isRecoverable } from './gate.js';
+import { callOff, holdExisting, noteDeath, noteDeparted } from './memory.js';
 import type { Work } from './types.js';
-import { birthOf, policyOf } from './wishes.js';
-
-export const isReleased = ({ tags }: InstanceView): boolean => tagValue(tags, TAG.released) !== undefined;
-const isAdopted = ({ id, tags }: InstanceView): boolean => tagValue(tags, TAG.adopted) === id;
+import { giveUp, noteMiss } from './window.js';
+import { birthOf } from './wishes.js';
+import { type Sighting, isAdopted, isReleased, whyDisowned } from './witness.js';
 
 export function lossMessage(id: string, view: InstanceView | undefined): string {
   if (!view) return `EC2 has not shown ${id} for a whole settling window.`;
@@ -22,31 +22,50 @@ export function lossMessage(id: string, view: InstanceView | undefined): string 
 export const isStillborn = (held: Held, view: InstanceView | undefined): boolean =>
   !held.ran && view?.stateReason?.code !== 'Client.UserInitiatedShutdown';
 
-function forget({ memory, draft, now, timing }: Work, held: Held, view: InstanceView | undefined): void {
-  memory.instance = undefined;
+function forget(work: Work, held: Held, view: InstanceView | undefined): void {
+  const { memory, now, timing } = work;
   if (view) noteDeparted(memory, held.id);
-  // An instance that is merely out of sight may come back, and under retain must not be reaped then.
-  const retained = (memory.ending?.policy ?? policyOf(draft.books.terms ?? {}, memory)) === 'retain';
-  if (held.token && !view && !retained) retire(memory, held.token);
+  else giveUp(work, held.token);
+  // With nothing sent and no cause left, its end was not Muster's doing.
+  if (memory.ending && !mayHaveBeenSent(memory.ending) && !askGate(work).request) callOff(memory);
+  memory.instance = undefined;
   if (memory.ending) return;
-  const message = lossMessage(held.id, view);
-  const stillborn = isStillborn(held, view);
+  const message = work.disowned ?? lossMessage(held.id, view);
+  const stillborn = !work.disowned && isStillborn(held, view);
   if (!stillborn) Object.assign(memory, { lost: { id: held.id, message }, replacing: undefined });
   if (stillborn || now - held.since < timing.window) noteDeath(memory, message, !stillborn, now, timing);
   else memory.deaths = undefined;
 }
 
+/** Sets `work.disowned` if the instance contradicts the record. @returns whether that is certain. */
+function isDisowned(work: Work, held: Held, view: Sighting): boolean {
+  const { draft, memory, place, record, readAt, timing } = work;
+  const why = whyDisowned(view, held, { deployment: place.deployment, name: record.name });
+  const isOwnRelease = memory.ending?.policy === 'retain' && isReleased(view) && granted(askGate(work, view));
+  if (why === undefined || isOwnRelease) return false;
+  work.disowned = `${why}, so this machine lets go of it.`;
+  // A read may predate an adoption, or a write of tags.
+  const isNew = held.adopted && readAt < held.since + timing.minute;
+  if (view.confirmed && !isNew && draft.mayForget()) return true;
+  draft.poll((draft.track('disowned', held.id).unmetSince ??= work.now), 10 * timing.second);
+  return false;
+}
+
 /**
- * A known instance is gone when it is seen terminated, or when successful reads have missed it for a whole window.
+ * A known instance is gone when it is seen terminated, when successful reads have missed it for a whole window, or when
+ * its tags show that it has been handed on.
  * @returns the instance, if it is still held and in sight.
  */
 export function followInstance(work: Work): InstanceView | undefined {
-  const { memory, observed, readAt, now, timing } = work;
+  const { memory, observed } = work;
   const held = memory.instance;
   if (!held || !observed.instances) return undefined;
   const view = observed.instances.find(({ id }) => id === held.id);
-  held.missingSince = view ? undefined : (held.missingSince ?? now);
-  if (view?.state === 'terminated' || readAt - (held.missingSince ?? Infinity) >= timing.window) {
+  if (view) Object.assign(held, { missingSince: undefined, missedAt: undefined });
+  const isGone = view
+    ? view.state === 'terminated' || (isLive(view) && isDisowned(work, held, view))
+    : noteMiss(work, held);
+  if (isGone) {
     forget(work, held, view);
     return undefined;
   }
@@ -57,32 +76,10 @@ export function followInstance(work: Work): InstanceView | undefined {
   return view;
 }
 
-/** Live instances that it neither holds nor has parted with. */
-function others({ memory, observed }: Work): InstanceView[] {
-  return (observed.instances ?? []).filter(
-    (one) => isLive(one) && one.id !== memory.instance?.id && !memory.departed?.includes(one.id) && !isReleased(one),
-  );
-}
-
-const isRetired = ({ memory }: Work, { token }: InstanceView): boolean =>
-  memory.retiredTokens?.includes(token ?? '') ?? false;
-
-/** One that its user has marked for adoption is spoken for. */
-export const duplicatesOf = (work: Work): InstanceView[] =>
-  others(work).filter(
-    (one) => isRetired(work, one) && !isAdopted(one) && tagValue(one.tags, TAG.adoptable) === undefined,
-  );
-
-/** Live instances that are this machine's though its record does not know them, newest first: its table was lost. */
-export function unrecorded(work: Work): InstanceView[] {
-  const { deployment } = work.place;
-  const { name } = work.record;
-  const isOwn = (one: InstanceView): boolean =>
-    isAdopted(one)
-      ? tagValue(one.tags, TAG.deployment) === deployment && tagValue(one.tags, TAG.machine) === name
-      : (one.token?.startsWith(machineTokenPrefix(deployment, name)) ?? false) && !isRetired(work, one);
-  return others(work)
-    .filter(isOwn)
+/** Live instances that are this machine's though its record does not hold them, newest first. */
+export function unrecorded({ observed, record, memory, place }: Work): InstanceView[] {
+  return (observed.instances ?? [])
+    .filter((view) => isRecoverable(view, { ...record, memory }, place))
     .sort((a, b) => b.launchedAt - a.launchedAt || (a.id < b.id ? -1 : 1));
 }
 

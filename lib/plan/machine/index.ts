@@ -1,15 +1,18 @@
 /** The machine's planner: one pure function of the item, the record and what AWS showed. */
 import { machineTagProblems } from '../../model/machine-rules.js';
-import type { Ending } from '../../model/machine-memory.js';
+import type { Ending, MachineMemory } from '../../model/machine-memory.js';
 import type { Machine } from '../../model/machine.js';
 import type { InstanceView } from '../../model/observed.js';
 import type { Problem } from '../../model/problems.js';
 import { Draft } from '../draft.js';
+import { heldStatus } from '../gate/heed.js';
 import { resolveClaim } from './claim.js';
-import { decideEnding, planDuplicates, planEnding } from './ending.js';
+import { planDuplicates, planEnding } from './ending.js';
+import { policyNow } from './gate.js';
 import { followInstance, takeBack } from './identity.js';
 import { planClaim, planLaunch } from './launch.js';
-import { afterLife } from './memory.js';
+import { afterLife, unretire, useUp } from './memory.js';
+import { countSends, reviewEnding } from './proposal.js';
 import { factsOf, flagLoss, planInstance } from './tend.js';
 import type { MachinePlan, MachineSituation, Work } from './types.js';
 import { expiryAt, governingCluster, hasExpired, inheritedTags } from './wishes.js';
@@ -23,16 +26,24 @@ function problemsOf(work: Work): Problem[] {
   return machineTagProblems(spec, { ...inheritedTags(work, governingCluster(work, spec)), ...spec.tags });
 }
 
-function tombstone({ draft, memory, item, record }: Work, ended: Ending | undefined): MachinePlan {
+function tombstone(work: Work, ended: Ending | undefined): MachinePlan {
+  const { draft, memory, item, record, disowned } = work;
   const { status } = record;
   const released = ended ? ended.policy === 'retain' && status.instanceId !== undefined : status.reason === 'Released';
   const message = ended ? `${status.instanceId} was released, and is left as it is.` : status.message;
-  const why = released
-    ? ({ reason: 'Released', message } as const)
-    : item.state === 'absent'
-      ? {}
-      : ({ reason: 'Expired' } as const);
-  return draft.finish({ phase: 'Deleted', ...why }, afterLife(memory));
+  const why =
+    released || disowned
+      ? ({ reason: 'Released', message: released ? message : disowned } as const)
+      : item.state === 'absent'
+        ? {}
+        : ({ reason: 'Expired' } as const);
+  return draft.finish({ phase: 'Deleted', ...why }, afterDeletion(work, memory));
+}
+
+/** The deletion covers the instances that it had given up, too: under `retain`, the reaper must leave them. */
+function afterDeletion(work: Work, memory: MachineMemory): MachineMemory {
+  if (memory.givenUp && policyNow(work) === 'retain') unretire(memory, ...memory.givenUp);
+  return afterLife(memory);
 }
 
 function planWanted(work: Work, spec: Machine, seen: InstanceView | undefined, hasDuplicates: boolean): MachinePlan {
@@ -49,6 +60,7 @@ export function planMachine(situation: MachineSituation): MachinePlan {
   const work: Work = { ...situation, draft: new Draft(situation), memory: structuredClone(record.memory ?? {}) };
   const { draft } = work;
   if (draft.fresh) Object.assign(work.memory, { stall: undefined, choice: undefined, deaths: undefined });
+  countSends(work);
   resolveClaim(work);
   const view = followInstance(work);
   const hasDuplicates = planDuplicates(work);
@@ -57,24 +69,34 @@ export function planMachine(situation: MachineSituation): MachinePlan {
   if (problems.length > 0) return draft.invalid(problems, factsOf(work, view), work.memory);
   const spec = item.state === 'valid' ? item.spec : undefined;
 
-  decideEnding(work, spec, view);
+  if (work.disowned && work.memory.instance) {
+    // Until that is certain, nothing is done to the instance.
+    draft.carry();
+    draft.books.ticket = record.books.ticket;
+    draft.troubles.push({ reason: 'InstanceDisowned', message: work.disowned });
+    return draft.finish(heldStatus(draft), work.memory);
+  }
+
+  const allowed = reviewEnding(work, spec, view);
   const { ending } = work.memory;
   if (ending) {
-    const status = planEnding(work, ending, view);
+    const status = planEnding(work, ending, view, allowed);
     if (status) return draft.finish({ ...factsOf(work, view), ...status }, work.memory);
+    draft.books.ticket = undefined;
+    if (ending.token) useUp(work.memory, ending.token);
     // An item that was put back meanwhile starts a new life.
     work.memory =
-      ending.cause === 'replaced' ? { ...work.memory, ending: undefined, lost: undefined } : afterLife(work.memory);
+      ending.cause === 'replaced'
+        ? { ...work.memory, ending: undefined, lost: undefined }
+        : afterDeletion(work, work.memory);
   }
 
   const { memory } = work;
   const empty = !memory.instance && !memory.claim;
   if (!spec) {
     if (empty) return tombstone(work, ending);
-    // Its deletion is held, or not yet allowed.
     draft.carry();
-    const phase = draft.troubles.length > 0 ? 'Degraded' : record.status.phase;
-    return draft.finish({ ...record.status, ...factsOf(work, view), phase }, memory);
+    return draft.finish({ ...heldStatus(draft), ...factsOf(work, view) }, memory);
   }
   if (!hasExpired(work, spec)) draft.waitUntil(expiryAt(work, spec));
   else if (empty) return tombstone(work, ending);

@@ -7,11 +7,12 @@ import type { Status, Trouble } from '../../model/status.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { SECOND_MS } from '../../model/timing.js';
 import type { Subject } from '../plan.js';
-import { closesAt, isDoubtful } from './claim.js';
-import { heldOf, isReleased, unrecorded } from './identity.js';
+import { closesAt } from './claim.js';
+import { heldOf, unrecorded } from './identity.js';
 import { keepProfile } from './role.js';
 import type { Work } from './types.js';
-import { adoptionOf, birthOf, launchTags, newReplaceToken, onLossOf } from './wishes.js';
+import { adoptionOf, birthOf, hasExpired, launchTags, newReplaceToken, onLossOf } from './wishes.js';
+import { isMarkedReleased } from './witness.js';
 
 /** Launches that all came this late for their slots would come all at once. */
 const SLOT_LIFE_MS = 30 * SECOND_MS;
@@ -59,7 +60,7 @@ function adoptionObstacle({ observed, place }: Work, id: string): Trouble | unde
   const view = observed.instances?.find((one) => one.id === id);
   const refuse = (why: string): Trouble => ({ reason: 'NotAdoptable', message: `${id} cannot be adopted: ${why}.` });
   if (!view || !isLive(view)) return refuse(view ? 'it is terminated' : `EC2 does not show it in ${place.region}`);
-  const owner = isReleased(view) ? undefined : tagValue(view.tags, TAG.deployment);
+  const owner = isMarkedReleased(view) ? undefined : tagValue(view.tags, TAG.deployment);
   if (owner !== undefined && owner !== place.deployment) return refuse('it belongs to another deployment');
   if (tagValue(view.tags, TAG.adoptable) === place.deployment) return undefined;
   return refuse(`it lacks the tag ${TAG.adoptable}=${place.deployment}, which muster import sets`);
@@ -79,9 +80,9 @@ export function obstacleOf(work: Work, spec: Machine): Trouble | undefined {
 }
 
 /** Looks for a doubtful claim's instance until the claim can be closed. */
-export function awaitClaim({ draft, timing }: Work, claim: Claim, step: string): Trouble {
+export function awaitClaim({ draft, readAt, timing }: Work, claim: Claim, step: string): Trouble {
   draft.poll(claim.lastSentAt, 10 * timing.second, step);
-  draft.waitUntil(closesAt(claim, timing), step);
+  if (readAt < closesAt(claim, timing)) draft.waitUntil(closesAt(claim, timing), step);
   const cause = claim.silencedBy ? ` A later try was refused: ${claim.silencedBy}` : '';
   return {
     reason: 'LaunchUnconfirmed',
@@ -94,10 +95,9 @@ const stalledOr = ({ memory: { stall } }: Work, status: Status): Status =>
 
 export function planClaim(work: Work, spec: Machine, claim: Claim): Status {
   // A claim from a restored table may be long superseded: sending it could launch a twin.
-  if (claim.silencedBy || unrecorded(work).length > 0)
+  if (claim.silencedBy || unrecorded(work).length > 0 || hasExpired(work, spec))
     return { phase: 'Launching', ...awaitClaim(work, claim, 'AwaitRunning') };
   work.draft.act({ step: 'Create', do: 'resend', summary: 'send the launch again', choices: choicesOf(spec).length });
-  if (work.draft.troubles.length > 0 && isDoubtful(claim)) work.draft.waitUntil(closesAt(claim, work.timing));
   return stalledOr(work, { phase: 'Launching' });
 }
 

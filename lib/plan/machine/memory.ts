@@ -1,5 +1,5 @@
 /** The changes of a machine's memory that mark the turns of its life. Each writes on the copy that it is given. */
-import type { Held, MachineMemory, Stall } from '../../model/machine-memory.js';
+import { type Held, type MachineMemory, type Stall, mayHaveBeenSent } from '../../model/machine-memory.js';
 import type { Machine } from '../../model/machine.js';
 import { type Timing, backoff } from '../../model/timing.js';
 import { newReplaceToken } from './wishes.js';
@@ -11,8 +11,30 @@ export const REPLACE_TOKENS_KEPT = 4096;
 const appended = (list: string[] | undefined, entry: string, most: number): string[] =>
   [...(list ?? []).filter((one) => one !== entry), entry].slice(-most);
 
-export function retire(memory: MachineMemory, token: string): void {
+/** @param wanted no ending covers its instance, so the machine may take that back. */
+export function retire(memory: MachineMemory, token: string, wanted = false): void {
   memory.retiredTokens = appended(memory.retiredTokens, token, RETIRED_TOKENS_KEPT);
+  if (wanted) memory.givenUp = appended(memory.givenUp, token, RETIRED_TOKENS_KEPT);
+}
+
+function without(list: string[] | undefined, ...entries: (string | undefined)[]): string[] | undefined {
+  const rest = list?.filter((one) => !entries.includes(one));
+  return rest?.length ? rest : undefined;
+}
+
+/** The reaper loses its proof that these tokens' instances are spare. */
+export function unretire(memory: MachineMemory, ...tokens: (string | undefined)[]): void {
+  memory.retiredTokens = without(memory.retiredTokens, ...tokens);
+  memory.givenUp = without(memory.givenUp, ...tokens);
+}
+
+export function callOff(memory: MachineMemory): void {
+  const { ending, instance } = memory;
+  if (!ending) return;
+  // An ending that was stored without a count of sends used its token up as it began.
+  memory.usedReplaceTokens = without(memory.usedReplaceTokens, ending.token);
+  if (instance && ending.policy === 'retain' && mayHaveBeenSent(ending)) instance.staleMark = true;
+  memory.ending = undefined;
 }
 
 /** For a claim that launched nothing for certain. Its token is listed only if that pushes out no other. */
@@ -26,12 +48,17 @@ export function noteDeparted(memory: MachineMemory, instanceId: string): void {
   memory.departed = appended(memory.departed, instanceId, DEPARTED_KEPT);
 }
 
+/** The user has asked for a new instance, so neither the old image nor an instance that was given up will do. */
+export function useUp(memory: MachineMemory, replaceToken: string): void {
+  memory.usedReplaceTokens = appended(memory.usedReplaceTokens, replaceToken, REPLACE_TOKENS_KEPT);
+  Object.assign(memory, { image: undefined, givenUp: undefined });
+}
+
 /** A token that is present at a launch, adoption or take-back has done its work. */
 export function useReplaceToken(memory: MachineMemory, spec: Machine): void {
   const token = newReplaceToken(spec, memory);
   if (!token) return;
-  memory.usedReplaceTokens = appended(memory.usedReplaceTokens, token, REPLACE_TOKENS_KEPT);
-  memory.image = undefined;
+  useUp(memory, token);
   if (memory.lost) memory.replacing = true;
 }
 
@@ -51,6 +78,7 @@ export function holdLaunched(memory: MachineMemory, id: string, now: number): vo
 /** For an instance that it adopts or takes back. */
 export function holdExisting(memory: MachineMemory, held: Held, spec: Machine): void {
   useReplaceToken(memory, spec);
+  unretire(memory, held.token);
   Object.assign(memory, { instance: held, seat: true, turnedAway: undefined, slotAt: undefined, stall: undefined });
   if (held.adopted || spec.adopt) memory.adopter = true;
   for (const id of [held.adopted && held.id, spec.adopt])

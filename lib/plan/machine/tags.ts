@@ -7,6 +7,7 @@ import { TAG, type Tags, missingTags, ownerTags, tagValue } from '../../model/ta
 import { keep } from '../concern.js';
 import type { Tending, Work } from './types.js';
 import { inheritedTags, launchTags } from './wishes.js';
+import { hasStaleMark } from './witness.js';
 
 export const tagsOfPart = ({ observed }: Work, id: string): Tags | undefined =>
   (observed.interfaces.get(id) ?? observed.volumes.get(id))?.tags ?? observed.partTags?.get(id);
@@ -115,16 +116,25 @@ export function keepTags(tending: Tending): void {
   // The default Name must not overwrite one from a cluster whose item cannot be read.
   if (unsure.includes('Name') && tagValue(spec.tags ?? {}, 'Name') === undefined) delete wanted.Name;
   const dropped = held.tagKeys.filter((key) => tagValue(wanted, key) === undefined && !unsure.includes(key));
-  const marks = held.adopted && !held.ready ? [TAG.adoptable, TAG.released] : [];
+  const stale = hasStaleMark(held);
+  const marks = [...(held.adopted && !held.ready ? [TAG.adoptable] : []), ...(stale ? [TAG.released] : [])];
 
   const parts = partsOf(tending, held, view, spec);
   const asked = [
     ...parts.map((id) =>
-      keepTagsOf(tending, id, tagsOfPart(tending, id), held.adopted ? owner : wanted, held.adopted ? marks : dropped),
+      keepTagsOf(
+        tending,
+        id,
+        tagsOfPart(tending, id),
+        held.adopted ? owner : wanted,
+        held.adopted ? marks : [...dropped, ...marks],
+      ),
     ),
     keepTagsOf(tending, view.id, view.tags, wanted, [...dropped, ...marks]),
   ];
   flagStrangers(tending, parts);
+  // Once it has been seen without a mark, any later one is a user's.
+  if (stale && asked.every((keys) => keys === undefined)) held.staleMark = held.adopted ? undefined : false;
 
   // A key is remembered before it is set, and forgotten only once it is seen gone everywhere.
   const setting = draft.paused

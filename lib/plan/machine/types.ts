@@ -7,6 +7,7 @@ import type { Status } from '../../model/status.js';
 import type { Tags } from '../../model/tags.js';
 import type { Draft } from '../draft.js';
 import type { Action, Plan, Situation } from '../plan.js';
+import type { Sighting } from './witness.js';
 
 export interface ClusterFacts {
   item: Reading<Cluster>;
@@ -15,7 +16,7 @@ export interface ClusterFacts {
 
 export interface MachineObserved {
   /** All that have one of its tokens, and any that it holds or would adopt. Undefined if EC2 was not asked. */
-  instances?: InstanceView[];
+  instances?: Sighting[];
   /** Those attached to its instance, and the volumes and address that its item names. */
   interfaces: ReadonlyMap<string, InterfaceView>;
   volumes: ReadonlyMap<string, VolumeView>;
@@ -82,6 +83,8 @@ export type MachinePlan = Plan<MachineMemory, MachineAction>;
 export interface Work extends MachineSituation {
   draft: Draft<Machine, MachineMemory, MachineObserved, MachineAction>;
   memory: MachineMemory;
+  /** Why its instance is no longer its own, if this plan has found that. */
+  disowned?: string;
 }
 
 /** The same, for a valid item whose instance is in sight. */

@@ -1,6 +1,6 @@
 /** What an item asks for, once its defaults and its cluster are taken into account. */
 import { digest } from '../../model/digest.js';
-import { type Terms, expiryOf } from '../../model/item.js';
+import { expiryOf } from '../../model/item.js';
 import type { Birth, MachineMemory, Membership } from '../../model/machine-memory.js';
 import { type Machine, SSM_PREFIX, deviceSlot, userDataBytes } from '../../model/machine.js';
 import { type Place, roleProfileName } from '../../model/names.js';
@@ -9,9 +9,6 @@ import type { MachineObserved, Work } from './types.js';
 
 export const profileNameOf = ({ iamRole, instanceProfile }: Machine, place: Place): string | undefined =>
   iamRole ? roleProfileName(place, iamRole) : instanceProfile;
-
-export const policyOf = (terms: Terms, memory: MachineMemory): 'delete' | 'retain' =>
-  terms.deletionPolicy ?? (terms.adopts || memory.adopter ? 'retain' : 'delete');
 
 export const onLossOf = (spec: Machine, memory: MachineMemory): 'replace' | 'report' =>
   spec.onLoss ?? (spec.adopt || memory.adopter ? 'report' : 'replace');

@@ -59,7 +59,7 @@ async function perform(action: ClusterAction, turn: ClusterTurn): Promise<void> 
     case 'Tag':
       return addSharedTags(ctx, name, action.resourceId, action.tags);
     case 'Return':
-      return returnSharedTags(ctx, name, action.resourceId, action.wanted);
+      return returnSharedTags(turn, action.resourceId, action.wanted);
     case 'Purge':
       return purgeOnce(turn, action);
     case 'Report':

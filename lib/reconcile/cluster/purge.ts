@@ -1,6 +1,5 @@
 /** One pass of the teardown loop, as a step of a Cluster's deletion. */
 import type { ClusterEnding } from '../../model/cluster-memory.js';
-import { same } from '../../model/digest.js';
 import type { MachineMemory } from '../../model/machine-memory.js';
 import { profilePath } from '../../model/names.js';
 import { someOf } from '../../model/phrases.js';
@@ -9,18 +8,18 @@ import { TAG, tagValue } from '../../model/tags.js';
 import { backoff } from '../../model/timing.js';
 import type { Entrant } from '../../plan/dependants.js';
 import type { ClusterAction } from '../../plan/cluster/types.js';
-import type { Subject } from '../../plan/plan.js';
+import { mayEndCluster } from '../../plan/cluster/gate.js';
+import { granted } from '../../plan/gate/types.js';
 import { type Match, type PassReport, clusterSelector, judge, teardownPass, whatBlocks } from '../../teardown/index.js';
-import { OutOfTime, sleepFor } from '../../teardown/scope.js';
+import { OutOfTime } from '../../teardown/scope.js';
 import { type Census, takeCensus } from '../census.js';
 import type { Context } from '../context.js';
-import { readSubject } from '../records.js';
+import { Withdrawn, confirm } from '../gate.js';
 import { parseSharedRows } from './ledger.js';
 import { type ClusterTurn, labels, memoryOf, reachOf } from './owned.js';
 
 const BLOCKERS_NAMED = 50;
 const BLOCKER_CHARACTERS = 400;
-const CHECK_SECONDS = 2;
 
 /** What an item or its record still needs. */
 function heldBy({ item, record }: Entrant): (string | undefined)[] {
@@ -53,26 +52,22 @@ function whyOwned({ tags, path }: Match, { place }: Context, machines: Set<strin
   return machines.has(machine) ? `belongs to the Machine ${machine}` : undefined;
 }
 
-/** What a pass was begun under. If any of it changes, the pass must stop. */
-const warrantOf = ({ item, record, paused }: Subject<unknown, unknown>): unknown => [
-  item.state === 'absent' ? record.removal : item.hash,
-  record.rev,
-  paused,
-];
-
-/** Ends the pass as its deadline would, once the item is put back or the deployment is paused. */
-function watchdog({ ctx, situation }: ClusterTurn): { check(force?: boolean): Promise<void>; stopped(): boolean } {
-  const warrant = warrantOf(situation);
-  let checkedAt = ctx.now();
+/** Asks the gate before each write. Once it says no, the pass ends as its deadline would end it. */
+function watchdog(turn: ClusterTurn): { check(): Promise<void>; stopped(): boolean } {
+  const { cause } = memoryOf(turn).ending!;
   let stopped = false;
   return {
     stopped: () => stopped,
-    async check(force = false) {
-      if (!stopped && (force || ctx.now() >= checkedAt + CHECK_SECONDS * ctx.timing.second)) {
-        checkedAt = ctx.now();
-        if (!same(warrant, warrantOf(await readSubject(ctx, situation.record)))) stopped = true;
-      }
+    async check() {
       if (stopped) throw new OutOfTime();
+      await confirm(turn, (fresh) => {
+        const request = granted(mayEndCluster(fresh));
+        // Another removal is another item's, which may ask for less.
+        return request?.action === 'purge' && (fresh.item.state !== 'absent' || request.id === cause);
+      }).catch((error: unknown) => {
+        stopped = true;
+        throw error instanceof Withdrawn ? new OutOfTime() : error;
+      });
     },
   };
 }
@@ -110,19 +105,15 @@ export async function purgeOnce(turn: ClusterTurn, action: Extract<ClusterAction
       selector: clusterSelector(action.clusterId, action.alsoMatch),
       data: action.data,
       spare: spareList(census, memory.borrowed),
-      async owned(matches) {
-        await guard.check(true);
+      owned(matches) {
         const owned = new Map<string, string>();
         for (const match of matches) {
           const why = whyOwned(match, ctx, machines);
           if (why) owned.set(match.id, why);
         }
-        return owned;
+        return Promise.resolve(owned);
       },
-      async sleep(ms) {
-        await sleepFor(ms);
-        await guard.check();
-      },
+      beforeWrite: () => guard.check(),
       onProgress: ({ type, id }) => ctx.log.info(`purged ${type} ${id}`, { clusterId: action.clusterId }),
     });
     if (!guard.stopped()) turn.remember({ ...memory, ending: afterPass(memory.ending!, report, ctx, ctx.now()) });

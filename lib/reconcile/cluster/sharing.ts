@@ -1,11 +1,15 @@
 /** The writes of shared tags. The ledger hears of each before EC2 does. */
+import { singleAttempt } from '../../aws/connection.js';
 import { addTagsOnce, removePairs } from '../../aws/ec2-shared.js';
 import { classify } from '../../aws/errors.js';
 import { beginSend, dueAt, endReturn, endSend, isOurs, join, keptBy, leave } from '../../model/ledger.js';
 import type { Tags } from '../../model/tags.js';
+import { mayReturnTags } from '../../plan/cluster/gate.js';
 import type { Context } from '../context.js';
+import { confirm } from '../gate.js';
 import { wake } from '../wake.js';
 import { changeLedger } from './ledger.js';
+import type { ClusterTurn } from './owned.js';
 
 export async function joinLedger(ctx: Context, cluster: string, resourceId: string, tags: Tags): Promise<void> {
   await changeLedger(ctx, resourceId, (before) => join(before, cluster, tags));
@@ -30,12 +34,15 @@ export async function addSharedTags(ctx: Context, cluster: string, resourceId: s
 }
 
 /** Leaves all but `wanted`, takes off what no cluster wants now, and drops the entries whose window is over. */
-export async function returnSharedTags(ctx: Context, cluster: string, resourceId: string, wanted: Tags): Promise<void> {
+export async function returnSharedTags(turn: ClusterTurn, resourceId: string, wanted: Tags): Promise<void> {
+  const { ctx } = turn;
+  const cluster = turn.situation.record.name;
   const entries = await changeLedger(ctx, resourceId, (before) => leave(before, cluster, wanted));
   const due = keptBy(entries, cluster).filter((entry) => dueAt(entry, ctx.timing) <= ctx.now());
   if (due.length === 0) return;
   const ours = due.filter(isOurs);
-  const found = await removePairs(ctx.aws, resourceId, ours);
+  if (ours.length > 0) await confirm(turn, mayReturnTags);
+  const found = await removePairs(singleAttempt(ctx.aws), resourceId, ours);
   const now = ctx.now();
   const after = await changeLedger(ctx, resourceId, (before) => endReturn(before, due, found, now, ctx.timing));
 

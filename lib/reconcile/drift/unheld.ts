@@ -37,10 +37,12 @@ async function judge(
   // Without its machine's tag only the sweep, which has every name, can tell whose its token is.
   if (ours && isLive(view) && !name) return;
   const machine = name ? await readMachine(ctx, name) : undefined;
-  const isAccounted = accountant(machine ? [machine] : [], ctx.place);
-  if (machine && isAccounted(view) && (isLive(view) || machine.record.findings.length > 0))
+  const held = machine?.record.memory?.instance;
+  const heldViews = held && held.id !== view.id && isLive(view) ? await getInstances(ctx.aws, [held.id]) : [];
+  const standing = accountant(machine ? [machine] : [], ctx.place, byId(heldViews))(view);
+  if (machine && standing === 'accounted' && (isLive(view) || machine.record.findings.length > 0))
     batch.addWake(machine.record, heard, machine.record);
-  const flags = instanceFlags(view, isAccounted, ctx, interfaces);
+  const flags = instanceFlags(view, standing, ctx, interfaces);
   await setStray(ctx, view.id, await getRow(stateTable(ctx), strayKey(view.id)), flags, heard.actors);
 }
 

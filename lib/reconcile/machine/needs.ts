@@ -16,6 +16,4 @@ export function clusterNames(subject: MachineSubject): string[] {
 }
 
 export const needsProtection = (subject: MachineSubject): boolean =>
-  subject.record.memory?.ending
-    ? subject.record.memory.ending.refused === true
-    : specOf(subject)?.terminationProtection !== undefined;
+  subject.record.memory?.ending?.refused === true || specOf(subject)?.terminationProtection !== undefined;

@@ -30,8 +30,8 @@ export async function readParts(ctx: Context, subject: MachineSubject, instances
   const spec = specOf(subject);
   const views = instances.filter((one) => isLive(one) && one.state !== 'pending' && one.id === (held?.id ?? one.id));
   const [view] = views;
-  // A terminating instance's parts go with it, unread.
-  if (!view || (ending?.policy === 'delete' && !ending.refused)) return NO_PARTS;
+  // A terminating instance's parts go with it, unread. With an item, the ending may be called off in this plan.
+  if (!view || (!spec && ending?.policy === 'delete' && !ending.refused)) return NO_PARTS;
 
   const protection = needsProtection(subject) ? await isProtected(aws, view.id) : undefined;
   const partTags = await readTagsAlone(ctx, subject, view);

@@ -19,6 +19,7 @@ import { type MachineSubject, clusterNames, specOf } from './needs.js';
 import { NO_PARTS, readParts } from './observe-parts.js';
 import { hasRoom, readSeats } from './seats.js';
 import { shared } from './shared-reads.js';
+import { confirmTags } from './sightings.js';
 
 async function readInstances(ctx: Context, subject: MachineSubject): Promise<InstanceView[]> {
   const { aws, place } = ctx;
@@ -53,10 +54,13 @@ async function readInstances(ctx: Context, subject: MachineSubject): Promise<Ins
     const adopted = await shared(ctx, 'adopted', () => listInstances(aws, filters), { forMs: MINUTE_MS });
     add(adopted.filter(({ id, tags }) => tags[TAG.machine] === name && !found.has(id) && id !== held?.id));
   }
-  return [...found.values()];
+  // Those that it has parted with are of no account, and one that it is to adopt has yet to get its tags.
+  const isJudged = ({ id }: InstanceView): boolean =>
+    id === held?.id || !(memory.departed?.includes(id) || ids.includes(id));
+  return Promise.all([...found.values()].map(async (view) => (isJudged(view) ? confirmTags(ctx, view, name) : view)));
 }
 
-async function readClusters(ctx: Context, names: string[]): Promise<Map<string, ClusterFacts>> {
+export async function readClusters(ctx: Context, names: string[]): Promise<Map<string, ClusterFacts>> {
   const keys = names.map((name) => ({ kind: 'Cluster', name }));
   const rows = await getRows(
     keys.flatMap((key) =>

@@ -1,12 +1,15 @@
 /** The InstanceProfile workflow. */
+import { type Connection, singleAttempt } from '../../aws/connection.js';
 import { classify } from '../../aws/errors.js';
 import { addRole, createProfile, deleteProfile, removeRole, retagProfile } from '../../aws/iam.js';
 import { profilePath } from '../../model/names.js';
 import type { ProfileMemory } from '../../model/profile-memory.js';
 import type { InstanceProfile } from '../../model/profile.js';
 import { TAG, type Tags } from '../../model/tags.js';
-import { type ProfileAction, type ProfileObserved, planProfile } from '../../plan/profile.js';
+import { type EndAction, granted } from '../../plan/gate/types.js';
+import { type ProfileAction, type ProfileObserved, mayEndProfile, planProfile } from '../../plan/profile.js';
 import { takeCensus } from '../census.js';
+import { confirm } from '../gate.js';
 import { stepHandler } from '../step.js';
 import type { Turn, Workflow } from '../workflow.js';
 import { observeProfile } from './observe.js';
@@ -28,6 +31,12 @@ async function create(turn: ProfileTurn, tags: Tags, role: string | undefined): 
   if (created && role) await addRole(ctx.aws, name, role);
 }
 
+/** @returns the connection for one call, which must be sent at once. */
+async function throughGate(turn: ProfileTurn, action: EndAction): Promise<Connection> {
+  await confirm(turn, (fresh) => granted(mayEndProfile(fresh))?.action === action);
+  return singleAttempt(turn.ctx.aws);
+}
+
 async function perform(action: ProfileAction, turn: ProfileTurn): Promise<void> {
   const { aws, place } = turn.ctx;
   const { name } = turn.situation.record;
@@ -40,10 +49,11 @@ async function perform(action: ProfileAction, turn: ProfileTurn): Promise<void> 
     case 'Tag':
       return retagProfile(aws, name, action.set, action.remove);
     case 'Delete':
-      return deleteProfile(aws, { name, role: action.role });
+      if (action.role) await removeRole(await throughGate(turn, 'delete'), name, action.role);
+      return deleteProfile(await throughGate(turn, 'delete'), { name });
     case 'Release':
-      await retagProfile(aws, name, { [TAG.released]: place.deployment }, []);
-      return retagProfile(aws, name, {}, [TAG.deployment]);
+      await retagProfile(await throughGate(turn, 'release'), name, { [TAG.released]: place.deployment }, []);
+      return retagProfile(await throughGate(turn, 'release'), name, {}, [TAG.deployment]);
   }
 }
 

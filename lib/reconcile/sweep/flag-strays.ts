@@ -17,7 +17,7 @@ export async function flagStrays(ctx: Context, survey: Survey, halt: string | un
     Machine,
     MachineMemory
   >[];
-  const isAccounted = accountant(machines, ctx.place);
+  const standingOf = accountant(machines, ctx.place, listing.instances);
   const named = profilesNamed(
     machines.flatMap(({ item }) => (item.state === 'valid' ? [item.spec] : [])),
     ctx.place,
@@ -28,7 +28,7 @@ export async function flagStrays(ctx: Context, survey: Survey, halt: string | un
   };
   if (halt) add(deployment, [{ type: 'ReaperHalted', resourceId: deployment, action: 'none', message: halt }]);
   for (const view of listing.instances.values())
-    add(view.id, instanceFlags(view, isAccounted, ctx, listing.interfaces));
+    add(view.id, instanceFlags(view, standingOf(view), ctx, listing.interfaces));
   for (const [name, profile] of listing.profiles)
     if (!named.has(name)) add(profileStrayName(name), profileFlags(profile, ctx));
 

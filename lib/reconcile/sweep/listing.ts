@@ -3,13 +3,15 @@ import { scanRows } from '../../aws/dynamodb.js';
 import { listInstances, listInterfaces, listVolumes } from '../../aws/ec2.js';
 import { listProfiles } from '../../aws/iam.js';
 import type { Plain } from '../../model/attributes.js';
+import type { BrakeState } from '../../model/brake.js';
 import { type Item, readItem } from '../../model/item.js';
 import { type Key, keyOfRow } from '../../model/names.js';
 import { byId } from '../../model/observed.js';
 import { emptyRecord, isPrivateKind, keyText } from '../../model/record.js';
 import type { Subject } from '../../plan/plan.js';
+import { BRAKE_KEY, parseBrake } from '../brake.js';
 import type { Context } from '../context.js';
-import { CONTROL_KEY, type Control, parseControl } from '../control.js';
+import { type Control, controlIn, findRow } from '../control.js';
 import { readableRecord } from '../readable.js';
 import { desiredTable, stateTable } from '../tables.js';
 import type { Listing } from '../workflow.js';
@@ -17,6 +19,7 @@ import type { Listing } from '../workflow.js';
 export interface Survey {
   listing: Listing;
   control: Control;
+  brake: BrakeState;
   /** Records that could not be read, by `keyText`. Their subjects have empty ones. */
   broken: Map<string, unknown>;
   startedAt: number;
@@ -63,10 +66,9 @@ export async function listEverything(ctx: Context): Promise<Survey> {
     if (!isPrivateKind(key.kind)) subjectOf(key).item = readItem({ ...row, notes: undefined }, ctx.settings);
   }
 
-  const control = parseControl(
-    privateRows.find(({ kind, name }) => kind === CONTROL_KEY.kind && name === CONTROL_KEY.name),
-  );
-  for (const subject of subjects.values()) subject.paused = control.paused;
+  const control = controlIn(privateRows);
+  const brake = parseBrake(findRow(privateRows, BRAKE_KEY));
+  for (const subject of subjects.values()) Object.assign(subject, { paused: control.paused, brake });
   const listing: Listing = {
     instances: byId(instances),
     interfaces: byId(interfaces),
@@ -79,5 +81,5 @@ export async function listEverything(ctx: Context): Promise<Survey> {
         ? all
         : Array.from({ length: most }, (_, index) => all[(control.sweeps * most + index) % all.length]!),
   };
-  return { listing, control, broken, startedAt };
+  return { listing, control, brake, broken, startedAt };
 }
