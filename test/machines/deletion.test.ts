@@ -102,7 +102,7 @@ describe('a deleted item', () => {
   it('gets a new instance, once the old is gone, if it is put back afterwards', async () => {
     const { world, item } = await worldWithMachine({}, { account: { shutdownMs: MINUTE_MS } });
     await world.remove('web');
-    await untilPhase(world, 'Deleting');
+    await world.until(() => world.account.liveInstances().length === 0);
     await world.put(item);
     await untilPhase(world, 'Ready');
 
