@@ -42,7 +42,10 @@ async function undeletionOf(tables: Tables, { kind, name }: Key): Promise<Undele
   // This is no error, so that an undelete that broke off can be repeated.
   if (rows.item) return { key, outcome: 'unchanged', warning: `${keyText(key)} is in the table, and stays as it is.` };
   if (kept.outdated) return undefined;
-  return { key, after: kept.attributes, outcome: 'created', warning: warningOf(rows, fromAttributes(kept.attributes)) };
+  const warning = warningOf(rows, fromAttributes(kept.attributes));
+  // Putting the last counted item back disengages the brake, which lets the releases go on. So those come first.
+  const stage = rows.record?.books.ticket?.counted ? 1 : undefined;
+  return { key, after: kept.attributes, outcome: 'created', stage, warning };
 }
 
 async function resolve(tables: Tables, { kind, name }: ItemName): Promise<Undeletion | undefined> {
@@ -53,10 +56,12 @@ async function resolve(tables: Tables, { kind, name }: ItemName): Promise<Undele
   return kept[0];
 }
 
-/** Without repeats, in order of need. */
+/** Without repeats; by stage, and then in order of need. */
 function ordered(changes: (Undeletion | undefined)[]): Undeletion[] {
   const byKey = new Map(changes.flatMap((change) => (change ? [[keyText(change.key), change] as const] : [])));
-  return inOrderOfNeed([...byKey.values()].map(({ key }) => key)).map((key) => byKey.get(keyText(key))!);
+  return inOrderOfNeed([...byKey.values()].map(({ key }) => key))
+    .map((key) => byKey.get(keyText(key))!)
+    .sort((a, b) => (a.stage ?? 0) - (b.stage ?? 0));
 }
 
 export const notKeptText = (names: ItemName[]): string =>
@@ -83,9 +88,8 @@ export async function changesToUndeleteAll(
     (one) => (one.cause === 'removed' || one.cause === 'orphaned') && !one.sent && !approved.has(keyText(one)),
   );
   const found = await mapInBatches(held, CALLS_AT_ONCE, (key) => undeletionOf(deployment.tables, key));
-  // Putting the last counted one back disengages the brake, which lets the releases go on. So those come first.
-  const changes = [false, true].flatMap((counted, stage) =>
-    ordered(found.filter((_, index) => held[index]!.counted === counted)).map((change) => ({ ...change, stage })),
-  );
-  return { changes, notKept: held.filter((_, index) => !found[index]).map(({ kind, name }) => ({ kind, name })) };
+  return {
+    changes: ordered(found),
+    notKept: held.filter((_, index) => !found[index]).map(({ kind, name }) => ({ kind, name })),
+  };
 }

@@ -190,7 +190,7 @@ describe('muster undelete', () => {
     expect([liveIds(world), world.status('web').phase]).toEqual([ids, 'Ready']);
   });
 
-  it('with --all, puts back every kind, and those that the brake counts last', async () => {
+  it.each(['--all', 'a z app ci'])('puts back every kind, and those that the brake counts last: %s', async (words) => {
     const items = [
       { kind: 'Cluster', name: 'ci' },
       { kind: 'InstanceProfile', name: 'app', role: 'muster-web' },
@@ -209,7 +209,7 @@ describe('muster undelete', () => {
       { action: 'PutItem', caller: 'user', when: ({ params }) => params.Item.name.S === 'z' },
       10 * MINUTE_MS,
     );
-    const undeleting = json(world, 'undelete --all');
+    const undeleting = json(world, `undelete ${words}`);
     await new Promise((resolve) => setTimeout(resolve, 11 * MINUTE_MS));
     expect((await undeleting).map(({ name }) => name)).toEqual(['ci', 'app', 'z', 'a']);
     await world.advance(10 * MINUTE_MS);
