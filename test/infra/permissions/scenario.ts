@@ -6,6 +6,7 @@ import { jsonResponse } from '../../../lib/local/protocol.js';
 import { DRIFT_DETECTED, DRIFT_RESOLVED } from '../../../lib/model/events.js';
 import { WORKFLOW_OF_KIND } from '../../../lib/model/names.js';
 import { MINUTE_MS } from '../../../lib/model/timing.js';
+import { PAUSE_KEY, setPaused } from '../../../lib/reconcile/control.js';
 import type { World } from '../../support/world.js';
 import { Builder, OWNED } from '../../teardown/builder.js';
 
@@ -242,6 +243,15 @@ async function watchOthers({ world, iam }: Builder): Promise<void> {
   }
 }
 
+/** A pause is backed by a row of its own, which is cleared away after the resume. */
+async function pauseAndResume({ world }: Builder): Promise<void> {
+  for (const paused of [true, false]) {
+    await world.run(setPaused(world.context(), paused));
+    await world.settle();
+    expect(world.status(PAUSE_KEY.name, PAUSE_KEY.kind) !== undefined).toBe(paused);
+  }
+}
+
 export async function useEveryPermission(world: World): Promise<void> {
   const outsider = new Builder(world);
   strainTables(world);
@@ -253,6 +263,7 @@ export async function useEveryPermission(world: World): Promise<void> {
     keepCluster,
     handOver,
     misspell,
+    pauseAndResume,
     watchOthers,
   ]) {
     await act(outsider);
