@@ -48,8 +48,9 @@ export const outgrown = (entries: Entry[], cluster: string, wanted: Tags): Entry
     (entry) => (entry.clusters.includes(cluster) || isInTheWay(entry, cluster, wanted)) && !isAmong(wanted, entry),
   );
 
-export const keptBy = (entries: Entry[], cluster: string): Entry[] =>
-  entries.filter(({ keeper }) => keeper === cluster);
+/** Emptied entries that are the cluster's to see to. One that it wants again it joins instead. */
+export const keptBy = (entries: Entry[], cluster: string, wanted: Tags): Entry[] =>
+  entries.filter((entry) => entry.keeper === cluster && !isAmong(wanted, entry));
 
 /** When an emptied entry's keeper must next act on it. */
 export const dueAt = ({ returnedAt }: Entry, timing: Timing): number =>

@@ -106,7 +106,7 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
       outgoing.push(
         ...eventsOf(transition.before, transition.after, ctx.place.deployment).map((event) => ({ event, sequence })),
       );
-      transitions.push({ ...transition, sequence, at, heard: before?.heard });
+      transitions.push({ ...transition, sequence, at, heard: before?.heard ?? after?.heard });
     } catch (error) {
       // No retry can mend it, and it would hold up every other event for a day. The sweep raises the alarm.
       ctx.log.error('could not read a record', { key: keyText(key), error: String(error) });

@@ -28,7 +28,7 @@ function overwrittenHints(ctx: Context, before: StateRecord | undefined, after: 
 
 /**
  * Puts those hints back, takes away the backup's permit and approval, and has the record looked at afresh.
- * @param heard how far into the desired table's stream the overwritten record had heard.
+ * @param heard how far into the desired table's stream the overwritten record had heard; failing that, the backup.
  */
 export async function noteRestore(
   ctx: Context,

@@ -62,10 +62,11 @@ describe('a purge', () => {
     await world.advance(180 * MINUTE_MS);
     world.calls.length = 0;
     await world.advance(60 * MINUTE_MS);
-    expect(
-      world.calls.filter(({ action }) => action === 'ListInstanceProfiles').filter(({ caller }) => caller === 'cluster')
-        .length,
-    ).toBeLessThanOrEqual(3);
+    // One try in that hour, of a few passes.
+    const passes = world.calls.filter(
+      ({ action, caller }) => action === 'ListInstanceProfiles' && caller === 'cluster',
+    );
+    expect(passes.at(-1)!.time - passes[0]!.time).toBeLessThan(15_000);
     expect(alerts(world)).toMatchObject([
       { type: 'TeardownBlocked', action: 'none', message: expect.stringContaining(nic) },
     ]);

@@ -10,6 +10,10 @@ export interface Mutant {
 const CLAIM = 'lib/plan/machine/claim.ts';
 const CLAIM_TESTS = 'test/machines/claim.test.ts';
 const DELETION_TESTS = 'test/machines/deletion.test.ts';
+const WITHDRAWAL_TESTS = 'test/gate/withdrawal.test.ts';
+const WINDOW_TESTS = 'test/gate/window.test.ts';
+const STALE_TESTS = 'test/gate/stale-state.test.ts';
+const BRAKE_TESTS = 'test/gate/brake.test.ts';
 const LEASE_TESTS = 'test/machines/lease.test.ts';
 
 export const MUTANTS: Mutant[] = [
@@ -61,22 +65,20 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'A known instance is lost only after a whole window out of sight',
-    file: 'lib/plan/machine/identity.ts',
-    patches: [
-      { find: '(held.missingSince ?? Infinity) >= timing.window', replace: '(held.missingSince ?? Infinity) >= 0' },
-    ],
+    file: 'lib/plan/machine/window.ts',
+    patches: [{ find: 'readAt >= missingSince + timing.window', replace: 'true' }],
     test: { file: CLAIM_TESTS, name: 'is not lost while EC2 hides it for less than a window' },
   },
   {
     rule: 'A removal counts only if it is newer than the claim',
-    file: 'lib/plan/departure.ts',
+    file: 'lib/plan/gate/policy.ts',
     patches: [{ find: '!removal || removal.at + SECOND_MS <= itemSince', replace: '!removal' }],
     test: { file: DELETION_TESTS, name: 'is only flagged when it goes unseen' },
   },
   {
     rule: "A removal acts under the removed item's own policy",
-    file: 'lib/plan/departure.ts',
-    patches: [{ find: 'return removal.terms ?? books.terms ?? {};', replace: 'return books.terms ?? {};' }],
+    file: 'lib/plan/gate/index.ts',
+    patches: [{ find: 'return removal?.terms ?? ', replace: 'return ' }],
     test: { file: DELETION_TESTS, name: 'is terminated if its own policy says so' },
   },
   {
@@ -113,6 +115,104 @@ export const MUTANTS: Mutant[] = [
     file: 'lib/model/ledger.ts',
     patches: [{ find: 'if (entry.returnedAt !== undefined) return [];', replace: 'return [];' }],
     test: { file: 'test/clusters/shared-tags.test.ts', name: 'takes off a tag that a timed-out step puts on after' },
+  },
+  {
+    rule: 'The gate is asked again just before the call',
+    file: 'lib/reconcile/machine/end.ts',
+    patches: [
+      {
+        find: 'await confirm(turn, allows, () => observeAgain(turn, instanceId));',
+        replace: 'await observeAgain(turn, instanceId);',
+      },
+    ],
+    test: { file: WITHDRAWAL_TESTS, name: 'withdrawn after the plan, just before the call' },
+  },
+  {
+    rule: "Nothing retries between the gate's reads and the call",
+    file: 'lib/reconcile/machine/end.ts',
+    patches: [{ find: 'call(singleAttempt(ctx.aws))', replace: 'call(ctx.aws)' }],
+    test: { file: WITHDRAWAL_TESTS, name: 'is not terminated by a retry of the SDK' },
+  },
+  {
+    rule: "Nothing waits between the gate's reads and the call",
+    file: 'lib/reconcile/gate.ts',
+    patches: [{ find: 'ctx.now() - began > FRESH_MS', replace: 'false' }],
+    test: { file: WITHDRAWAL_TESTS, name: 'does not act on a last read whose reply was slow' },
+  },
+  {
+    rule: "An ending's sends are counted ahead",
+    file: 'lib/reconcile/machine/end.ts',
+    patches: [
+      {
+        find: 'if (ending) await turn.save({ memory: { ...memoryOf(turn), ending } });',
+        replace: 'if (ending) turn.remember({ ...memoryOf(turn), ending });',
+      },
+    ],
+    test: { file: WITHDRAWAL_TESTS, name: 'is not Ready while a call that a dead step sent may yet land' },
+  },
+  {
+    rule: 'An ending that was never sent is called off with its cause',
+    file: 'lib/plan/machine/proposal.ts',
+    patches: [
+      {
+        find: 'if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, work))) return false;',
+        replace: 'return false;',
+      },
+    ],
+    test: { file: WITHDRAWAL_TESTS, name: 'withdrawn while TerminateInstances is denied' },
+  },
+  {
+    rule: 'After a send of unknown fate, an instance is kept only a window later',
+    file: 'lib/plan/machine/proposal.ts',
+    patches: [{ find: 'lastSentAt + timing.window', replace: 'lastSentAt' }],
+    test: { file: WITHDRAWAL_TESTS, name: 'withdrawn after a send of unknown fate' },
+  },
+  {
+    rule: 'An instance that is marked released is never terminated',
+    file: 'lib/plan/machine/gate.ts',
+    patches: [{ find: "policy === 'retain' || !isMarkedReleased(view)", replace: 'true' }],
+    test: { file: STALE_TESTS, name: 'is not terminated while it is marked released' },
+  },
+  {
+    rule: 'An instance that another machine has adopted is never ended',
+    file: 'lib/plan/machine/witness.ts',
+    patches: [{ find: 'isAdopted(view) && differs && !view.noSuchAdopter', replace: 'false' }],
+    test: { file: STALE_TESTS, name: 'when it is old by minutes' },
+  },
+  {
+    rule: 'A failed read starts the settling window again',
+    file: 'lib/reconcile/machine/index.ts',
+    patches: [{ find: 'instance && withoutMisses(instance)', replace: 'instance' }],
+    test: { file: WINDOW_TESTS, name: 'starts again after one failed read' },
+  },
+  {
+    rule: 'A gap between reads starts the settling window again',
+    file: 'lib/plan/machine/window.ts',
+    patches: [{ find: '(unbroken ? misses.missingSince : undefined)', replace: 'misses.missingSince' }],
+    test: { file: WINDOW_TESTS, name: 'in which reads end in a crash' },
+  },
+  {
+    rule: 'A restored control row lifts no pause',
+    file: 'lib/reconcile/control.ts',
+    patches: [{ find: ' || (pause !== undefined && pause.pauseId !== row.pauseId)', replace: '' }],
+    test: { file: STALE_TESTS, name: 'when it is old by minutes' },
+  },
+  {
+    rule: 'A restored record gets back what the stream had said',
+    file: 'lib/reconcile/publish.ts',
+    patches: [{ find: 'transitions.filter(isRestore)', replace: '[]' }],
+    test: { file: STALE_TESTS, name: 'does not turn a release that the pause holds into a termination' },
+  },
+  {
+    rule: 'Neither time nor a falling count releases what the brake holds',
+    file: 'lib/plan/gate/brake.ts',
+    patches: [
+      {
+        find: 'counted && (engaged || restored || awaitsApproval(record) || (id === earlier?.id && earlier.held))',
+        replace: 'false',
+      },
+    ],
+    test: { file: BRAKE_TESTS, name: 'releases nothing by falling, or as time passes' },
   },
   {
     rule: "Ready waits for the instance's role",

@@ -9,6 +9,7 @@ import { TAG } from '../../model/tags.js';
 import { SECOND_MS } from '../../model/timing.js';
 import { granted } from '../../plan/gate/types.js';
 import { mayEndInstance } from '../../plan/machine/gate.js';
+import { showsTags } from '../../plan/machine/witness.js';
 import type { Context } from '../../reconcile/context.js';
 import { FRESH_MS } from '../../reconcile/gate.js';
 import { confirmTags } from '../../reconcile/machine/sightings.js';
@@ -21,7 +22,7 @@ type Order = Extract<Decision, { do: 'terminate' }>;
 
 const TRIES = 3;
 
-/** @returns whether the reads were quick enough to act on. @throws if the gate says no. */
+/** @returns whether the reads were quick and whole enough to act on. @throws if the gate says no. */
 async function askGate(ctx: Context, { instanceId, machine }: Order): Promise<boolean> {
   // One that is no machine's is judged as that of a machine with neither item nor record.
   const key = machine ?? { kind: 'Machine', name: `:${instanceId}` };
@@ -32,7 +33,7 @@ async function askGate(ctx: Context, { instanceId, machine }: Order): Promise<bo
   const subject = await readSubject<Machine, MachineMemory>(ctx, key);
   const view = instances.find(({ id }) => id === instanceId);
   const verdict = view && mayEndInstance(situationOf(ctx, subject, { instances, clusters: new Map() }), view, true);
-  if (verdict && granted(verdict)?.cause === 'stray') return ctx.now() - began <= FRESH_MS;
+  if (verdict && granted(verdict)?.cause === 'stray') return showsTags(view) && ctx.now() - began <= FRESH_MS;
   const why = verdict?.holds[0]?.message ?? 'It has been released, taken by a machine or ended meanwhile.';
   throw new Error(`${instanceId} is left as it is. ${why}`);
 }
@@ -45,14 +46,14 @@ export async function terminateStray(ctx: Context, order: Order): Promise<void> 
     await setTags(aws, order.instanceId, { [TAG.deployment]: place.deployment });
   }
   for (let tries = 1; tries <= TRIES; tries++) {
+    if (tries > 1) await sleepFor(tries * SECOND_MS);
     if (!(await askGate(ctx, order))) continue;
     try {
       return await terminateInstance(singleAttempt(aws), order.instanceId);
     } catch (cause) {
       if (classify(cause) === 'protected') throw new Error(troubleOf(cause).message, { cause });
       if (classify(cause) !== 'throttled' || tries === TRIES) throw cause;
-      await sleepFor(tries * SECOND_MS);
     }
   }
-  throw new Error(`${order.instanceId} is left as it is: AWS answered too slowly to be sure of it. Try again.`);
+  throw new Error(`${order.instanceId} is left as it is: EC2 answered too slowly, or without its tags. Try again.`);
 }

@@ -15,7 +15,7 @@ export function returnTags(draft: ClusterDraft, shared: Map<string, Tags> = new 
   for (const resourceId of record.memory?.borrowed ?? []) {
     const entries = observed.ledger.get(resourceId) ?? [];
     const wanted = shared.get(resourceId) ?? {};
-    const kept = keptBy(entries, record.name);
+    const kept = keptBy(entries, record.name, wanted);
     const due = Math.min(...kept.map((entry) => dueAt(entry, timing)));
     const action = { step: 'Return', resourceId, wanted } as const;
     if (outgrown(entries, record.name, wanted).length > 0 || kept.some(({ returnedAt }) => returnedAt === undefined)) {

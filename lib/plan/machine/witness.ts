@@ -19,6 +19,9 @@ export interface Owner {
 
 const has = ({ tags }: InstanceView, key: string): boolean => tagValue(tags, key) !== undefined;
 
+/** A read that shows no tag at all cannot show a mark either. Muster tags a stripped instance before it ends it. */
+export const showsTags = ({ tags }: InstanceView): boolean => Object.keys(tags).length > 0;
+
 export const isMarkedReleased = (view: InstanceView): boolean => has(view, TAG.released);
 
 /** A finished release. A mark beside Muster's other tags may be half of one, or come from a launch template. */

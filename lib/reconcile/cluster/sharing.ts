@@ -38,7 +38,7 @@ export async function returnSharedTags(turn: ClusterTurn, resourceId: string, wa
   const { ctx } = turn;
   const cluster = turn.situation.record.name;
   const entries = await changeLedger(ctx, resourceId, (before) => leave(before, cluster, wanted));
-  const due = keptBy(entries, cluster).filter((entry) => dueAt(entry, ctx.timing) <= ctx.now());
+  const due = keptBy(entries, cluster, wanted).filter((entry) => dueAt(entry, ctx.timing) <= ctx.now());
   if (due.length === 0) return;
   const ours = due.filter(isOurs);
   if (ours.length > 0) await confirm(turn, mayReturnTags);

@@ -10,6 +10,7 @@ import { mayEndInstance } from '../../plan/machine/gate.js';
 import { endangeredDevices } from '../../plan/machine/storage.js';
 import type { MachineAction, MachineObserved, MachineSituation } from '../../plan/machine/types.js';
 import { awaitsSuccessor } from '../../plan/machine/wishes.js';
+import { showsTags } from '../../plan/machine/witness.js';
 import { confirm } from '../gate.js';
 import { type MachineTurn, memoryOf, unlockAdoption } from './create.js';
 import { clusterNames } from './needs.js';
@@ -56,7 +57,8 @@ async function sendEach(turn: MachineTurn, instanceId: string, action: EndAction
 
   const allows = (fresh: MachineSituation): boolean => {
     const view = fresh.observed.instances?.find(({ id }) => id === instanceId);
-    const request = view && granted(mayEndInstance(fresh, view));
+    const isLegible = view && (action === 'release' || showsTags(view));
+    const request = isLegible ? granted(mayEndInstance(fresh, view)) : undefined;
     // Only a replacement has had its successor checked, and an expiry that came meanwhile needs no check.
     return request?.action === action && (request.cause !== 'replaced' || ending?.cause === 'replaced');
   };
