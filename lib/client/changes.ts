@@ -2,13 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Table } from '../aws/dynamodb.js';
 import { type Attributes, type Plain, fromAttributes, toAttributes } from '../model/attributes.js';
-import { type Item, problemsMessage, readItem } from '../model/item.js';
+import { type Item, problemsMessage, readItem, termsOf } from '../model/item.js';
 import { batchesOf, groupBy } from '../model/lists.js';
 import type { Machine } from '../model/machine.js';
 import { KINDS, type Key } from '../model/names.js';
 import type { Problem } from '../model/problems.js';
 import { keyText } from '../model/record.js';
 import type { Settings } from '../model/settings.js';
+import { policyOf } from '../plan/gate/policy.js';
 import { MusterError, notFound } from './errors.js';
 import { limitProblems } from './limits.js';
 import { type Write, readStored, sameItem, writeStored } from './stored.js';
@@ -66,8 +67,9 @@ export async function changeToReplace(table: Table, name: string, settings?: Set
   const reading = readItem<Machine>(before && fromAttributes(before), settings);
   if (reading.state === 'absent') throw notFound(key);
   if (reading.state === 'invalid') throw invalid(key, reading.problems);
-  const { paused, terminationProtection, deletionPolicy } = reading.spec;
-  const obstacle = paused ? 'paused' : terminationProtection && deletionPolicy !== 'retain' && 'terminationProtection';
+  const { paused, terminationProtection } = reading.spec;
+  const terminates = policyOf(termsOf(reading.spec)) === 'delete';
+  const obstacle = paused ? 'paused' : terminationProtection && terminates && 'terminationProtection';
   if (obstacle) throw new MusterError('Refused', `${keyText(key)} has ${obstacle}: true. Set it to false first.`);
   const after = { ...before, replaceToken: { S: `${OWN_TOKEN_PREFIX}${randomUUID()}` } };
   return { key, before, after, outcome: 'updated' };

@@ -4,7 +4,7 @@ import type { Item } from '../model/item.js';
 import type { Key, Place } from '../model/names.js';
 import { someOf } from '../model/phrases.js';
 import { keyText } from '../model/record.js';
-import type { Settings } from '../model/settings.js';
+import { LENIENT, type Settings } from '../model/settings.js';
 import type { OpenDeployment } from '../ops/context.js';
 import type { Conditions } from '../plan/gate/types.js';
 import { type PendingEnding, pendingEndings } from '../plan/pending.js';
@@ -20,9 +20,6 @@ export interface Snapshot extends Conditions {
   place: Place;
   subjects: Subject<Item, unknown>[];
 }
-
-/** Until the first sweep has stored the settings, the defaults would call items invalid that may well be valid. */
-const LENIENT = { passableRoles: ['*'], sharedTagKeys: ['*'], purge: true };
 
 /** For a brake whose numbers are not known. With this limit, only the brake's own row can say that it is engaged. */
 const UNKNOWN_BRAKE = { maxPerHour: Infinity, delaySeconds: 60 };

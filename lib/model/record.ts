@@ -23,6 +23,9 @@ export const isPrivateKind = (kind: string): boolean => kind.startsWith(PRIVATE_
 /** A row that holds only the `findings` of a resource that no record accounts for. Its name is the resource's id. */
 export const STRAY_KIND = 'muster:stray';
 
+/** A row that holds a copy of a removed item, or a part of one. */
+export const KEPT_KIND = 'muster:kept';
+
 /** A call or a step that failed. */
 export interface Setback extends Trouble {
   step: string;

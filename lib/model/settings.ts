@@ -105,6 +105,9 @@ export function parseSettings(input: unknown = {}): Settings {
   throw new Error(`Invalid Muster settings: ${problems.map((problem) => problem.message).join('; ')}`);
 }
 
+/** For a deployment whose first sweep has yet to store its settings: the defaults would refuse what it may well allow. */
+export const LENIENT = { passableRoles: ['*'], sharedTagKeys: ['*'], purge: true };
+
 /** Whether `name` fits one of a setting's patterns, in which only `*` is special. */
 export function matchesAny(patterns: readonly string[], name: string): boolean {
   return patterns.some((pattern) => {

@@ -62,14 +62,15 @@ function verdictOn(question: Question & { place: Place }, clusters: Map<string, 
   return mayEndInstance({ ...machine, observed: { clusters } });
 }
 
-function endingOf({ item, record }: AnySubject, { request, holds, ticket }: Verdict): PendingEnding[] {
+function endingOf({ item, record, brake }: AnySubject, { request, holds, ticket }: Verdict): PendingEnding[] {
   if (!request || request.cause === 'stray') return [];
   const { kind, name, status, describes, books } = record;
   const isCurrent = item.state === 'absent' ? books.absentSince !== undefined : describes === item.hash;
   const obstacle = isCurrent && !UNREMARKABLE.has(status.reason) ? { by: 'obstacle' as const, ...status } : undefined;
   const hold = holds[0] ?? obstacle;
   // A ticket that no workflow has stored yet will get another id.
-  const isApprovable = holds.some(({ by }) => by === 'approval') && ticket?.id === books.ticket?.id;
+  const isApprovable =
+    holds.some(({ by }) => by === 'approval') && ticket?.id === books.ticket?.id && !brake?.unreadable;
   const { cause, action, resourceId, sudden } = request;
   const counted = sudden && (action === 'terminate' || action === 'purge');
   const held = { heldBy: hold?.by, message: hold?.message, ticket: isApprovable ? ticket?.id : undefined };

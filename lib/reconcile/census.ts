@@ -3,7 +3,7 @@ import { scanRows } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
 import { type Item, readItem } from '../model/item.js';
 import { isKind, keyOfRow } from '../model/names.js';
-import { emptyRecord, isPrivateKind, keyText, parseRecord } from '../model/record.js';
+import { KEPT_KIND, emptyRecord, isPrivateKind, keyText, parseRecord } from '../model/record.js';
 import type { Entrant } from '../plan/dependants.js';
 import type { Subject } from '../plan/plan.js';
 import { BRAKE_KEY, parseBrake } from './brake.js';
@@ -27,7 +27,7 @@ export async function takeCensus(ctx: Pick<Context, 'aws' | 'place' | 'settings'
   }
   for await (const row of scanRows(stateTable(ctx))) {
     const key = keyOfRow(row);
-    if (isPrivateKind(key.kind)) privateRows.push(row);
+    if (isPrivateKind(key.kind) && key.kind !== KEPT_KIND) privateRows.push(row);
     if (!isKind(key.kind)) continue;
     const item = entrants.get(keyText(key))?.item ?? { state: 'absent' };
     entrants.set(keyText(key), { item, record: parseRecord(row) });

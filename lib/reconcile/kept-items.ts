@@ -9,9 +9,9 @@ import { type Table, getRow, getRows, updateRow } from '../aws/dynamodb.js';
 import type { Attributes } from '../model/attributes.js';
 import { digest } from '../model/digest.js';
 import type { Key } from '../model/names.js';
+import { KEPT_KIND } from '../model/record.js';
 import { DAY_MS, SECOND_MS } from '../model/timing.js';
 
-export const KEPT_KIND = 'muster:kept';
 export const KEPT_DAYS = 7;
 
 /** Leaves room in a 400 KB row for the other attributes. */

@@ -126,9 +126,10 @@ it('costs an ordinary deletion two reads, and nothing between the last and the c
   await world.settle();
 
   const calls = world.calls.slice(since).flatMap(({ caller, action }) => (caller === 'machine' ? [action] : []));
-  const plan = ['BatchGetItem', 'DescribeInstances', 'UpdateItem'];
+  const observe = ['BatchGetItem', 'DescribeInstances', 'DescribeNetworkInterfaces', 'DescribeVolumes', 'UpdateItem'];
+  const plan = ['BatchGetItem', 'DescribeInstances'];
   const gate = ['UpdateItem', 'DescribeInstances', 'BatchGetItem', 'TerminateInstances'];
-  expect(calls.slice(0, calls.indexOf('TerminateInstances') + 1)).toEqual([...plan, ...plan, ...gate]);
+  expect(calls.slice(0, calls.indexOf('TerminateInstances') + 1)).toEqual([...observe, ...plan, ...gate]);
 });
 
 it('stops at a pause that comes just before the call', async () => {

@@ -5,6 +5,7 @@ import type { Item } from '../../model/item.js';
 import { mapInBatches } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
+import { LENIENT } from '../../model/settings.js';
 import type { Finding, Status } from '../../model/status.js';
 import type { OpenDeployment } from '../../ops/context.js';
 import { type Preview, preview } from '../../reconcile/preview.js';
@@ -30,9 +31,6 @@ interface Planned extends Key {
 const PREVIEWS_AT_ONCE = 5;
 
 const ACTIONS: Partial<Record<Outcome, Planned['action']>> = { created: 'create', updated: 'update' };
-
-/** Until the first sweep has stored the deployment's settings, the defaults would refuse what it may well allow. */
-const LENIENT = { passableRoles: ['*'], sharedTagKeys: ['*'], purge: true };
 
 /** Whether a machine waits only for something that the same apply creates. */
 function awaitsOneOf(declared: Set<string>, item: Item, { reason }: Status): boolean {

@@ -5,9 +5,11 @@ import { type MachineMemory, usesOf } from '../../model/machine-memory.js';
 import { type Place, sameIamName } from '../../model/names.js';
 import { type InstanceView, type ProfileView, isLive } from '../../model/observed.js';
 import { someOf } from '../../model/phrases.js';
+import type { Terms } from '../../model/item.js';
 import type { StateRecord } from '../../model/record.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../model/timing.js';
+import { policyOf } from '../../plan/gate/policy.js';
 import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { looksOurs } from '../../plan/strays.js';
 import { holds, otherDeploymentOf } from '../holders.js';
@@ -96,8 +98,9 @@ function whyKept({ name, tags = {} }: ProfileView, { instances, items, records }
   if (tagValue(tags, TAG.released) !== undefined) return 'was released, and is yours';
   const isIt = (one: { kind?: unknown; name?: unknown }): boolean =>
     one.kind === 'InstanceProfile' && sameIamName(String(one.name), name);
-  const policies = [items.find(isIt)?.deletionPolicy, records.find(isIt)?.books.terms?.deletionPolicy];
-  return policies.includes('retain') ? 'has deletionPolicy: retain' : undefined;
+  // An invalid item that says retain is taken at its word too.
+  const terms: Terms[] = [items.find(isIt) ?? {}, records.find(isIt)?.books.terms ?? {}];
+  return terms.some((one) => policyOf(one) === 'retain') ? 'has deletionPolicy: retain' : undefined;
 }
 
 /** Machines that may have an instance which EC2 does not show yet. */

@@ -32,7 +32,7 @@ export function isInLine(subject: Subject<Machine, MachineMemory>): boolean {
 }
 
 /** Every subnet is tried for one type before the next type is. A template may supply either. */
-function choicesOf(spec: Machine): { type?: string; subnetId?: string }[] {
+export function choicesOf(spec: Machine): { type?: string; subnetId?: string }[] {
   const orNone = (list: string[]): (string | undefined)[] => (list.length > 0 ? list : [undefined]);
   return orNone(asList(spec.instanceType)).flatMap((type) =>
     orNone(asList(spec.subnetId)).map((subnetId) => ({ type, subnetId })),

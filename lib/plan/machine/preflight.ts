@@ -1,9 +1,10 @@
 /** What reads show about the launch that would follow a replacement. A fact that could not be read rules nothing out. */
 import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
 import { distinct } from '../../model/lists.js';
-import { type Machine, asList, deviceSlot } from '../../model/machine.js';
+import { type Machine, deviceSlot } from '../../model/machine.js';
 import type { InstanceView, VolumeView } from '../../model/observed.js';
 import { Draft } from '../draft.js';
+import { choicesOf } from './launch.js';
 import type { Image } from './request.js';
 import { type Template, primaryOf } from './template.js';
 import type { LaunchOrder, MachineSituation, Work } from './types.js';
@@ -53,11 +54,8 @@ export function successorOrders(situation: MachineSituation, spec: Machine): Lau
   const work: Work = { ...situation, draft: new Draft(situation), memory: {} };
   const id = spec.cluster && situation.observed.clusters.get(spec.cluster)?.status?.clusterId;
   const cluster = spec.cluster && id ? { name: spec.cluster, id } : undefined;
-  const orNone = (list: string[]): (string | undefined)[] => (list.length > 0 ? list : [undefined]);
-  const [types, subnetIds] = [orNone(asList(spec.instanceType)), orNone(asList(spec.subnetId))];
   const [birth, tags] = [birthOf(work, spec, cluster), launchTags(work, spec, cluster)];
-  const choices = types.length * subnetIds.length;
-  return types.flatMap((type) => subnetIds.map((subnetId) => ({ spec, type, subnetId, birth, tags, choices })));
+  return choicesOf(spec).map((choice, _, { length }) => ({ spec, ...choice, birth, tags, choices: length }));
 }
 
 interface Interface {

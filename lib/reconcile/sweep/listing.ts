@@ -7,7 +7,7 @@ import type { BrakeState } from '../../model/brake.js';
 import { type Item, readItem } from '../../model/item.js';
 import { type Key, keyOfRow } from '../../model/names.js';
 import { byId } from '../../model/observed.js';
-import { emptyRecord, isPrivateKind, keyText } from '../../model/record.js';
+import { KEPT_KIND, emptyRecord, isPrivateKind, keyText } from '../../model/record.js';
 import type { Subject } from '../../plan/plan.js';
 import { BRAKE_KEY, parseBrake } from '../brake.js';
 import type { Context } from '../context.js';
@@ -54,6 +54,8 @@ export async function listEverything(ctx: Context): Promise<Survey> {
   // Records before items, so that a machine put meanwhile does not look like a record without its item.
   for await (const row of scanRows(stateTable(ctx))) {
     const key = keyOfRow(row);
+    // Copies of removed items are large, and nothing to the sweep.
+    if (key.kind === KEPT_KIND) continue;
     try {
       if (isPrivateKind(key.kind)) privateRows.push(row);
       else subjectOf(key).record = readableRecord(row);
