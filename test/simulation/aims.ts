@@ -1,12 +1,12 @@
 /** The calls that faults are aimed at, and that the user times a move by. */
 import type { CallRecord } from '../../lib/local/runtime.js';
 import type { Scenario } from './scenario.js';
-import { isWrite } from './witness.js';
+import { isWrite } from './sends.js';
 
 const WAKERS = ['dispatch', 'sweep', 'drift', 'publish'];
 
 export const AIMS = {
-  launch: ({ action }) => action === 'RunInstances',
+  launch: (call) => call.action === 'RunInstances' && isWrite(call),
   termination: ({ action }) => action === 'TerminateInstances',
   machineRecord: ({ caller, action }) => caller === 'machine' && action === 'UpdateItem',
   machineRead: (call) => call.caller === 'machine' && !isWrite(call),

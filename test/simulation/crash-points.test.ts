@@ -8,7 +8,7 @@ import { IMAGES, ROLES, SUBNETS } from './estate.js';
 import { openWitness } from './run.js';
 import { scenarioOf } from './scenario.js';
 import { User } from './user.js';
-import { isWrite } from './witness.js';
+import { isWrite } from './sends.js';
 
 const WEB: Machine = {
   kind: 'Machine',

@@ -10,11 +10,14 @@ import {
   ELB_KEY,
   GROUPS,
   IMAGES,
+  MISSING_IMAGE,
   PARAMETER,
+  PENDING_IMAGE,
   PROFILE,
   ROLES,
   SHARED,
   SUBNETS,
+  TEMPLATES,
   USERS_PROFILE,
 } from './estate.js';
 
@@ -74,6 +77,10 @@ export const MACHINE_EDITS = {
   address: (_dice, _, { allocationId }) => ({ elasticIp: allocationId }),
   spot: (dice) => ({ spot: dice.pick([true, undefined]) }),
   interfaces: () => ({ networkInterfaces: [{ subnetId: SUBNETS[0] }] }),
+  template: (dice) => ({ launchTemplate: dice.chance(0.8) ? { name: dice.pick(Object.keys(TEMPLATES)) } : undefined }),
+  badImage: (dice) => ({ imageId: dice.pick([MISSING_IMAGE, PENDING_IMAGE, IMAGES[0]]) }),
+  /** An adopter that asks to be deleted. */
+  takeOver: (_dice, _, { adoptee }) => ({ adopt: adoptee, deletionPolicy: 'delete' }),
 } satisfies Record<string, (dice: Dice, item: Machine, around: Surroundings) => Partial<Machine>>;
 
 export type MachineEdit = keyof typeof MACHINE_EDITS;

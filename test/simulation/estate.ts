@@ -1,11 +1,21 @@
 /** What the user owns before Muster does anything. */
-import { AllocateAddressCommand, CreateVolumeCommand, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import {
+  AllocateAddressCommand,
+  CreateLaunchTemplateCommand,
+  CreateVolumeCommand,
+  RunInstancesCommand,
+} from '@aws-sdk/client-ec2';
 import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand } from '@aws-sdk/client-iam';
 import type { World } from '../../lib/local/world.js';
+import type { Machine } from '../../lib/model/machine.js';
 import { clusterTagKey, TAG, type Tags, toTagList } from '../../lib/model/tags.js';
 import type { Dice } from './dice.js';
 
 export const IMAGES = ['ami-0abc1234', 'ami-0def5678'] as const;
+export const MISSING_IMAGE = 'ami-0bad0001';
+export const PENDING_IMAGE = 'ami-0bad0002';
+/** By name, the tags that each launch template gives an instance. */
+export const TEMPLATES = { plain: { origin: 'template' }, marked: { [TAG.released]: 'true' } };
 export const PARAMETER = '/images/latest';
 export const SUBNETS = ['subnet-0aaa0001', 'subnet-0aaa0002'] as const;
 export const GROUPS = ['sg-0aaa0001', 'sg-0aaa0002'] as const;
@@ -15,6 +25,8 @@ export const ELB_KEY = 'kubernetes.io/role/elb';
 export const PROFILE = 'declared';
 export const USERS_PROFILE = 'theirs';
 export const CLUSTERS = ['red', 'blue'] as const;
+
+export const canLaunch = ({ imageId }: Machine): boolean => imageId !== MISSING_IMAGE && imageId !== PENDING_IMAGE;
 
 /** Given in the item, so that the checks need not work it out. */
 export const idOfCluster = (name: string): string => `${name}-1`;
@@ -54,6 +66,16 @@ export async function belongingsFor(world: World, edits: string[]): Promise<Belo
   return belongings;
 }
 
+async function createTemplates({ ec2 }: World): Promise<void> {
+  for (const [name, tags] of Object.entries(TEMPLATES)) {
+    const TagSpecifications = [{ ResourceType: 'instance' as const, Tags: toTagList(tags) }];
+    const LaunchTemplateData = { ImageId: IMAGES[1], TagSpecifications };
+    await ec2.send(
+      new CreateLaunchTemplateCommand({ LaunchTemplateName: name, LaunchTemplateData, ClientToken: name }),
+    );
+  }
+}
+
 export async function furnish(world: World, dice: Dice, edits: string[]): Promise<void> {
   const { account, iam } = world;
   account.setParameter(PARAMETER, IMAGES[0]);
@@ -62,6 +84,9 @@ export async function furnish(world: World, dice: Dice, edits: string[]): Promis
     if (dice.chance(0.25)) account.setTag(id, ELB_KEY, dice.pick(['1', '1', 'mine']));
     if (dice.chance(0.2)) account.setTag(id, clusterTagKey(idOfCluster(CLUSTERS[0])), 'shared');
   }
+  account.knobs.missing = [MISSING_IMAGE];
+  account.setImage(PENDING_IMAGE, { state: 'pending' });
+  if (edits.includes('template')) await createTemplates(world);
   if (!edits.includes('usersProfile')) return;
   await iam.send(new CreateInstanceProfileCommand({ InstanceProfileName: USERS_PROFILE }));
   await iam.send(new AddRoleToInstanceProfileCommand({ InstanceProfileName: USERS_PROFILE, RoleName: ROLES[0] }));

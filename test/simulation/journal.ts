@@ -11,7 +11,7 @@ export interface Specs {
 }
 
 export interface Version<S> {
-  /** Its place among its key's versions, and its `revision`. */
+  /** Its place among its key's versions, and its `revision` unless it was undeleted, which keeps the old one. */
   index: number;
   at: number;
   until: number;
@@ -19,8 +19,6 @@ export interface Version<S> {
   item?: S;
   /** The item, if it is valid. */
   spec?: S;
-  /** When a workflow last read it. */
-  readAt?: number;
   /** A status has named its revision. */
   acknowledged?: boolean;
   /** When the stream delivers it: never, if it is dropped. */
@@ -45,6 +43,12 @@ export class Journal {
 
   latest<K extends Kind>(kind: K, name: string): Version<Specs[K]> {
     return this.of(kind, name).at(-1)!;
+  }
+
+  /** The version that a status with this revision, written by a step that began then, describes. */
+  described(kind: Kind, name: string, revision: string | undefined, began: number): Version<Specs[Kind]> | undefined {
+    const [first, ...undeleted] = this.of(kind, name).filter(({ item }) => item && item.revision === revision);
+    return undeleted.findLast(({ at, until }) => at < began && began < until) ?? first;
   }
 
   /** Those that were in the table at some moment from `from` on. */

@@ -3,18 +3,21 @@ import { createHash } from 'node:crypto';
 import { logText } from '../../lib/local/log-text.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import { World, type WorldOptions } from '../../lib/local/world.js';
-import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import { AIMS, aimsOf } from './aims.js';
+import { Approver } from './approver.js';
 import { checkConvergence } from './checks/convergence.js';
 import { watchPromises } from './checks/index.js';
 import { Dice } from './dice.js';
 import { type Belongings, belongingsFor, furnish } from './estate.js';
 import { chooseMeddlings, meddle, restoreRoles } from './outsiders.js';
 import { type Scenario, scenarioOf } from './scenario.js';
+import { SecondThoughts } from './second-thoughts.js';
+import { isWrite } from './sends.js';
 import { Steps } from './steps.js';
 import { User } from './user.js';
 import { Weather } from './weather.js';
-import { isWrite, Witness } from './witness.js';
+import { Witness } from './witness.js';
 
 export interface Result {
   seed: number;
@@ -92,19 +95,26 @@ async function play(witness: Witness, scenario: Scenario, seed: number, faults: 
   const weather = new Weather(witness, scenario, new Dice(seed, 'weather'), faults);
   const meddlings = chooseMeddlings(scenario, dice);
   const outsiders = new Dice(seed, 'outsiders');
+  const secondThoughts = new SecondThoughts(witness, user, new Dice(seed, 'second thoughts'));
+  const approver = new Approver(witness, new Dice(seed, 'approver'));
   const moves = [
+    ...(scenario.brake ? [() => approver.approve(0.5), () => approver.undelete()] : []),
+    ...secondThoughts.movesOf(scenario),
     ...Array.from({ length: scenario.theme === 'removal' ? 8 : 3 }, () => () => user.move()),
     ...meddlings.map((name) => () => meddle(name, witness, outsiders, scenario)),
     ...weather.spells.map((spell) => () => Promise.resolve(weather.cast(spell))),
   ];
 
-  if (weather.spells[0] && dice.chance(0.3)) weather.cast(weather.spells[0]);
+  if (weather.spells[0] && scenario.theme !== 'outage' && dice.chance(0.3)) weather.cast(weather.spells[0]);
   await user.begin();
+  await secondThoughts.begin(scenario);
+  if (scenario.theme === 'outage' && dice.chance(0.7)) weather.cast(weather.spells[0]!);
   for (let move = 0; move < scenario.moves && witness.violations.length === 0; move++) {
     await waitForMove(witness, scenario, dice);
     await dice.pick(moves)();
   }
   await waitForMove(witness, scenario, dice);
+  if (witness.violations.length === 0) await world.advance(Math.max(0, weather.clearsAt - Date.now()));
   if (scenario.endsEmpty) await user.removeAll();
   await world.advance(dice.pick([5, 60, 180]) * SECOND_MS);
 
@@ -112,13 +122,17 @@ async function play(witness: Witness, scenario: Scenario, seed: number, faults: 
   weather.stop();
   await user.pauseAll(false);
   await restoreRoles(witness);
-  if (witness.violations.length === 0) await checkConvergence(witness, finals);
+  // An hour takes the brake's count back to nothing, which must let nothing go.
+  if (approver.isAwaited && dice.chance(0.3)) await world.advance(HOUR_MS + 10 * MINUTE_MS);
+  const approveAll = async (): Promise<void> => void (approver.isAwaited && (await approver.approve(1)));
+  if (witness.violations.length === 0) await checkConvergence(witness, finals, approveAll);
 }
 
 export async function simulate(seed: number, trace?: Trace): Promise<Result> {
   const scenario = scenarioOf(seed);
   trace?.(JSON.stringify(scenario));
-  const witness = await openWitness({ seed, account: scenario.account, settings: { purge: scenario.purge } }, trace);
+  const { account, purge, brake } = scenario;
+  const witness = await openWitness({ seed, account, settings: { purge, ...(brake && { brake }) } }, trace);
   const { world, violations } = witness;
   const hash = createHash('sha1');
   const faults = {};

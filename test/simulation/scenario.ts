@@ -19,8 +19,21 @@ const THEMES = [
   'sharing',
 ] as const;
 
+/**
+ * Histories in which an ending is asked for and then taken back. They cost more, so only some seeds have one.
+ * `outage` has faults that last hours; `restore` copies a backup over the state table; `adoption` has an adopter drop
+ * its attributes, and instances pass from one item to another; `crowd` and `fleet` change many machines at once.
+ */
+const COSTLY_THEMES = [
+  ...Array<'outage'>(7).fill('outage'),
+  ...Array<'restore'>(8).fill('restore'),
+  ...Array<'adoption'>(8).fill('adoption'),
+  ...Array<'crowd'>(6).fill('crowd'),
+  'fleet',
+] as const;
+
 export interface Scenario {
-  theme: (typeof THEMES)[number];
+  theme: (typeof THEMES | typeof COSTLY_THEMES)[number];
   machines: string[];
   clusters: string[];
   hasProfile: boolean;
@@ -32,13 +45,15 @@ export interface Scenario {
   /** The user ends by deleting everything. */
   endsEmpty: boolean;
   account: AccountOptions;
+  brake?: { maxPerHour: number; delaySeconds: number };
 }
 
 /** These decide when an instance ends, so they come up more often. */
 const FATEFUL: MachineEdit[] = ['replace', 'replace', 'retain', 'retain', 'expiry', 'pause', 'adopt', 'role', 'tags'];
-const ORDINARY = (Object.keys(MACHINE_EDITS) as MachineEdit[]).filter((one) => one !== 'cluster' && one !== 'profile');
+const SPECIAL: MachineEdit[] = ['cluster', 'profile', 'template', 'badImage', 'takeOver'];
+const ORDINARY = (Object.keys(MACHINE_EDITS) as MachineEdit[]).filter((one) => !SPECIAL.includes(one));
 
-export function scenarioOf(seed: number): Scenario {
+function basicScenario(seed: number): Scenario {
   const dice = new Dice(seed, 'scenario');
   const theme = dice.pick(THEMES);
   const edits = new Set([...dice.several(FATEFUL, dice.between(0, 3)), ...dice.several(ORDINARY, dice.between(0, 2))]);
@@ -70,4 +85,37 @@ export function scenarioOf(seed: number): Scenario {
       ...(dice.chance(0.04) && { pageSize: 1, emptyPages: dice.chance(0.5) }),
     },
   };
+}
+
+function withCostlyTheme(basic: Scenario, dice: Dice): Scenario {
+  const theme = dice.pick(COSTLY_THEMES);
+  const plus = (...edits: MachineEdit[]): MachineEdit[] => [...new Set([...edits, ...basic.edits])];
+  const machines = basic.machines.length > 0 ? basic.machines : ['a'];
+  const common = { ...basic, theme, machines, moves: dice.between(4, 9) };
+  if (theme === 'outage') return { ...common, edits: plus(...dice.some(['replace', 'expiry'], 0.6)) };
+  if (theme === 'restore') return { ...common, edits: plus('replace', 'retain') };
+  if (theme === 'adoption') return { ...common, edits: plus('adopt', 'takeOver'), mistakes: true };
+  const size = theme === 'fleet' ? dice.between(20, 26) : dice.between(3, 5);
+  return {
+    ...common,
+    machines: Array.from({ length: size }, (_, index) => `m${index}`),
+    edits: basic.edits.filter((edit) => ['cluster', 'profile', 'retain', 'role', 'tags'].includes(edit)),
+    moves: dice.between(2, theme === 'fleet' ? 3 : 6),
+    account: { ...basic.account, pageSize: undefined },
+  };
+}
+
+export const isCrowded = ({ theme }: Scenario): boolean => theme === 'crowd' || theme === 'fleet';
+
+export function scenarioOf(seed: number): Scenario {
+  const dice = new Dice(seed, 'extras');
+  const scenario = dice.chance(0.3) ? withCostlyTheme(basicScenario(seed), dice) : basicScenario(seed);
+  if (dice.chance(0.1)) scenario.edits.push('template');
+  if (dice.chance(0.08)) scenario.edits = [...new Set([...scenario.edits, 'replace', 'badImage'] as const)];
+  if (dice.chance(isCrowded(scenario) ? 0.6 : 0.1))
+    scenario.brake = {
+      maxPerHour: dice.pick(isCrowded(scenario) ? [1, 2, 3] : [0, 1, 1]),
+      delaySeconds: dice.pick([5, 60]),
+    };
+  return scenario;
 }

@@ -7,9 +7,16 @@ import type { StepInput } from '../../lib/reconcile/route.js';
 /** A step that crashed never returns, and one that timed out has stopped by then. */
 const LONGEST_STEP_MS = 4 * MINUTE_MS;
 
+export interface Step {
+  name: string;
+  state: string;
+  began: number;
+  ended?: true;
+}
+
 export class Steps {
-  readonly #all: { name: string; state: string; began: number; ended?: true }[] = [];
-  readonly #beganIn = new WeakMap<Context, number>();
+  readonly #all: Step[] = [];
+  readonly #latestIn = new WeakMap<Context, Step>();
   readonly #authors = new Map<string, number>();
 
   readonly handlers = {
@@ -23,12 +30,14 @@ export class Steps {
     return this.#authors.get(id);
   }
 
-  /** When the oldest step began that may still be at work on an item of this name, or on any. */
-  oldest(name?: string): number {
+  runningIn(ctx: Context | undefined): Step | undefined {
+    return ctx && this.#latestIn.get(ctx);
+  }
+
+  /** When the oldest step began that may still be at work on an item of this name. */
+  oldest(name: string): number {
     const now = Date.now();
-    const alive = this.#all.filter(
-      (step) => !step.ended && step.name === (name ?? step.name) && now - step.began < LONGEST_STEP_MS,
-    );
+    const alive = this.#all.filter((step) => !step.ended && step.name === name && now - step.began < LONGEST_STEP_MS);
     return Math.min(now, ...alive.map(({ began }) => began));
   }
 
@@ -39,10 +48,10 @@ export class Steps {
 
   #watch(handler: Handler): Handler {
     return async (ctx, event) => {
-      if (!this.#beganIn.has(ctx)) this.#signIds(ctx);
+      if (!this.#latestIn.has(ctx)) this.#signIds(ctx);
       const { run, step: state } = event as StepInput;
       const step = { name: run.name, state, began: Date.now() };
-      this.#beganIn.set(ctx, step.began);
+      this.#latestIn.set(ctx, step);
       this.#all.push(step);
       try {
         return await handler(ctx, event);
@@ -57,7 +66,7 @@ export class Steps {
     const draw = ctx.randomId.bind(ctx);
     ctx.randomId = () => {
       const id = draw();
-      this.#authors.set(id, this.#beganIn.get(ctx)!);
+      this.#authors.set(id, this.#latestIn.get(ctx)!.began);
       return id;
     };
   }

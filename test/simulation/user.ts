@@ -33,22 +33,22 @@ export class User {
   /** As `muster pause` and `muster resume` do. */
   async pauseAll(paused: boolean): Promise<void> {
     const { witness } = this;
-    if (paused === (witness.pausedAt !== undefined)) return;
+    if (paused === witness.paused) return;
     witness.note(`user: ${paused ? 'pause' : 'resume'} the deployment`);
     await setPaused(witness.world.context(), paused);
-    witness.pausedAt = paused ? Date.now() : undefined;
+    witness.paused = paused;
   }
 
   async move(): Promise<void> {
     const { dice, witness } = this;
-    if (this.scenario.edits.includes('pause') && dice.chance(0.2)) return this.pauseAll(witness.pausedAt === undefined);
+    if (this.scenario.edits.includes('pause') && dice.chance(0.2)) return this.pauseAll(!witness.paused);
     const [kind, name] = dice.pick(this.keys);
     const { item } = witness.journal.latest(kind, name);
     if (item && dice.chance(this.scenario.theme === 'removal' ? 0.6 : 0.35)) return this.remove(kind, name);
     if (this.scenario.mistakes && dice.chance(0.3))
-      return this.put(kind, name, this.#last(kind, name), dice.pick(MISTAKES));
+      return this.put(kind, name, this.last(kind, name), dice.pick(MISTAKES));
     const unchanged = !item && dice.chance(0.4);
-    await this.put(kind, name, unchanged ? this.#last(kind, name) : this.#edited(kind, name));
+    await this.put(kind, name, unchanged ? this.last(kind, name) : this.#edited(kind, name));
     // An edit and a deletion in one breath: Muster may never read the edit.
     if (dice.chance(0.1)) await this.remove(kind, name);
   }
@@ -73,7 +73,8 @@ export class User {
     await world.remove(name, kind);
   }
 
-  #last<K extends Kind>(kind: K, name: string): Specs[K] {
+  /** The item as it was last written, without its mistake. */
+  last<K extends Kind>(kind: K, name: string): Specs[K] {
     const first: Specs = {
       Machine: { kind: 'Machine', name, imageId: IMAGES[0], instanceType: 't3.micro', subnetId: SUBNETS[0] },
       InstanceProfile: { kind: 'InstanceProfile', name, role: ROLES[0] },
@@ -85,19 +86,20 @@ export class User {
   #edited(kind: Kind, name: string): Specs[Kind] {
     const { dice, scenario } = this;
     if (kind === 'InstanceProfile') {
-      const item = this.#last(kind, name);
+      const item = this.last(kind, name);
       return { ...item, ...editProfile(dice, item, scenario.edits) };
     }
     if (kind === 'Cluster') {
-      const item = this.#last(kind, name);
+      const item = this.last(kind, name);
       return { ...item, ...editCluster(dice, item, scenario.edits, scenario.purge) };
     }
     const around = { ...this.belongings.get(name), clusters: scenario.clusters };
     const isFirst = this.witness.journal.latest(kind, name).index === 0;
-    const isLikely = (edit: MachineEdit): boolean => isFirst && ['cluster', 'profile', 'adopt'].includes(edit);
-    const item: Machine = { ...this.#last(kind, name) };
+    const isLikely = (edit: MachineEdit): boolean =>
+      isFirst && ['cluster', 'profile', 'adopt', 'takeOver', 'template'].includes(edit);
+    const item: Machine = { ...this.last(kind, name) };
     for (const edit of scenario.edits) {
-      const chance = isFirst && (edit === 'pause' || edit === 'expiry') ? 0.1 : isLikely(edit) ? 0.9 : 0.5;
+      const chance = isFirst && ['pause', 'expiry', 'badImage'].includes(edit) ? 0.1 : isLikely(edit) ? 0.9 : 0.5;
       if (dice.chance(chance)) Object.assign(item, MACHINE_EDITS[edit](dice, item, around));
     }
     return item;

@@ -2,11 +2,11 @@
 import type { Deliveries, Fault } from '../../lib/local/faults.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import type { Kind } from '../../lib/model/names.js';
-import { MINUTE_MS, SECOND_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
+import { HOUR_MS, MINUTE_MS, SECOND_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
 import { type Aim, AIMS, aimsOf, RARE } from './aims.js';
 import type { Dice } from './dice.js';
 import type { Scenario } from './scenario.js';
-import type { Witness } from './witness.js';
+import type { Life, Witness } from './witness.js';
 
 const THROTTLED: Record<string, string> = { ec2: 'RequestLimitExceeded', iam: 'Throttling' };
 const throttle = ({ service }: CallRecord): Fault => ({ error: { code: THROTTLED[service] ?? 'ThrottlingException' } });
@@ -41,10 +41,23 @@ const DENIABLE = [
 
 const SPELLS = ['throttling', 'denial', 'noCapacity', 'deaths', 'abort', 'abort', 'blink', 'lostTable'] as const;
 
-type Spell = (typeof SPELLS)[number];
+/** What fails for hours is most often the call that ends something. */
+const LONG_FAILING = [
+  ...Array<RegExp>(5).fill(/^ec2:TerminateInstances/),
+  /^ec2:(Create|Delete)Tags/,
+  /^ec2:(Terminate|Delete)|^iam:(Delete|Remove)/,
+  /^ec2:RunInstances/,
+  /^ec2:DescribeInstances/,
+];
+
+const LONG_SPELLS = ['longDenial', 'longDenial', 'longOutage', 'blackout', 'vanishing'] as const;
+
+type Spell = (typeof SPELLS | typeof LONG_SPELLS)[number];
 
 export class Weather {
   readonly spells: Spell[];
+  /** When the last of the long spells is over. */
+  clearsAt = 0;
   readonly #ambushes: { aim: Aim; strikes: Strike[]; chance: number; left: number }[];
   readonly #hiddenMs: number[];
   /** How many sends are refused after a launch that a fault struck. */
@@ -73,6 +86,7 @@ export class Weather {
       this.#ambushes.unshift({ aim: 'launch', strikes, chance: 1, left: dice.pick([1, 1, 2, 8, 16]) });
     }
     this.spells = dice.several(SPELLS, dice.between(0, 2));
+    if (scenario.theme === 'outage') this.spells.unshift(...Array<Spell>(2).fill(dice.pick(LONG_SPELLS)));
     const nearly = SETTLING_WINDOW_MS - 30 * SECOND_MS;
     this.#hiddenMs = dice.chance(isAimed ? 0.8 : 0.2)
       ? dice.pick([[MINUTE_MS], [4 * MINUTE_MS, nearly], [nearly], [16 * MINUTE_MS]])
@@ -80,7 +94,7 @@ export class Weather {
     this.#refusals = dice.pick([0, 1, 3]);
 
     const usualMs = knobs.visibilityMs;
-    world.cloud.runtime.notices.on('call', ({ action }) => action === 'RunInstances' && (knobs.visibilityMs = usualMs));
+    world.cloud.runtime.notices.on('call', (call) => AIMS.launch(call) && (knobs.visibilityMs = usualMs));
     world.faults.intercept((call) => (call.caller === 'user' ? undefined : this.#onCall(call)));
     if (dice.chance(0.4)) this.#upsetEvents();
     if (scenario.theme === 'removal' || dice.chance(0.3)) this.#upsetStreams();
@@ -97,6 +111,9 @@ export class Weather {
       this.#count('lost state table');
       witness.loseStateTable();
     } else if (spell === 'blink') this.#blink();
+    else if (spell === 'blackout') this.#blackout();
+    else if (spell === 'vanishing') this.#vanish();
+    else if (spell === 'longDenial' || spell === 'longOutage') this.#failForHours(spell === 'longDenial');
     else if (spell === 'throttling') {
       const [service, chance] = [dice.pick(['ec2', 'ec2', 'iam', 'dynamodb', 'states']), dice.pick([0.3, 0.7])];
       const injection = faults.intercept((call) => {
@@ -141,31 +158,92 @@ export class Weather {
     this.witness.note(`fault: ${sort} ${detail}`);
   }
 
-  #lasts(end: () => void): void {
+  #lasts(end: () => void, forMs = this.dice.pick([10, 60, 240]) * SECOND_MS): void {
     this.#endings.add(end);
-    this.witness.world.cloud.runtime.after(this.dice.pick([10, 60, 240]) * SECOND_MS, end);
+    this.witness.world.cloud.runtime.after(forMs, end);
   }
 
-  /** EC2 stops showing an instance that it has shown, for less than the settling window. */
-  #blink(): void {
+  #failForHours(isDenial: boolean): void {
+    if (this.clearsAt > 0) return;
+    const { account, faults } = this.witness.world;
+    const failing = this.dice.pick(LONG_FAILING);
+    const forMs = this.dice.pick([0.3, 0.3, 1, 1, 2, 6]) * HOUR_MS;
+    this.clearsAt = Date.now() + forMs;
+    this.#count(isDenial ? 'long denial' : 'long outage', `${failing} for ${forMs / MINUTE_MS} minutes`);
+    if (isDenial)
+      return this.#lasts(
+        account.deny(({ action }, { name }) => name !== 'user' && failing.test(action)),
+        forMs,
+      );
+    const outage = faults.intercept((call) =>
+      call.caller !== 'user' && failing.test(`${call.service}:${call.action}`)
+        ? STRIKES.serverError(this.dice, call)
+        : undefined,
+    );
+    this.#lasts(() => outage.lift(), forMs);
+  }
+
+  /** EC2 stops showing an instance that it has shown, once in a history. */
+  #hide(): { life: Life; show: () => void } | undefined {
     const { lives, world } = this.witness;
+    const { knobs } = world.account;
     const life = lives.find(({ machine, instance }) => {
       const status = world.status(machine);
       return status?.phase === 'Ready' && status.instanceId === instance.id;
     });
-    if (!life || this.counts['instance not shown']) return;
+    if (!life || this.counts['instance not shown']) return undefined;
     this.#count('instance not shown', life.instance.id);
-    world.account.knobs.missing = [life.instance.id];
+    knobs.missing = [...knobs.missing, life.instance.id];
     life.shownAt = Infinity;
-    this.#lasts(() => {
-      world.account.knobs.missing = [];
+    const show = (): void => {
+      knobs.missing = knobs.missing.filter((id) => id !== life.instance.id);
       life.shownAt = Math.min(life.shownAt, Date.now());
+    };
+    return { life, show };
+  }
+
+  /** For less than the settling window. */
+  #blink(): void {
+    const hidden = this.#hide();
+    if (hidden) this.#lasts(hidden.show);
+  }
+
+  /** For so long that Muster gives it up. */
+  #vanish(): void {
+    const hidden = this.#hide();
+    if (!hidden) return;
+    const forMs = SETTLING_WINDOW_MS + this.dice.pick([6, 12]) * MINUTE_MS;
+    hidden.life.overdue = true;
+    this.clearsAt = Math.max(this.clearsAt, Date.now() + forMs);
+    this.#lasts(hidden.show, forMs);
+  }
+
+  /** The instance is missing from a few reads, then every read fails for longer than the window, and it is missing again. */
+  #blackout(): void {
+    const hidden = this.#hide();
+    if (!hidden) return;
+    const { faults, cloud } = this.witness.world;
+    const forMs = this.dice.pick([12, 30]) * MINUTE_MS;
+    // By then a sweep has missed the instance, and woken its machine.
+    let failsFrom = Date.now() + 6 * MINUTE_MS;
+    this.clearsAt = Math.max(this.clearsAt, failsFrom + forMs + 10 * MINUTE_MS);
+    const outage = faults.intercept((call) => {
+      if (call.caller === 'user' || call.action !== 'DescribeInstances') return undefined;
+      const isMachines = call.caller === 'machine';
+      if (isMachines) failsFrom = Math.min(failsFrom, Date.now() + SECOND_MS);
+      if (Date.now() < failsFrom) return undefined;
+      if (!isMachines || Date.now() < failsFrom + forMs) return { error: { code: 'UnauthorizedOperation' } };
+      outage.lift();
+      cloud.runtime.after(3 * SECOND_MS, hidden.show);
+      return undefined;
     });
+    this.#count('blackout', `for ${forMs / MINUTE_MS} minutes`);
+    this.#endings.add(() => outage.lift()).add(hidden.show);
   }
 
   #onCall(call: CallRecord): Fault | undefined {
     const { dice } = this;
-    const isLaunch = call.action === 'RunInstances';
+    const isLaunch = AIMS.launch(call);
     if (isLaunch && this.#refusalsDue > 0) {
       this.#refusalsDue--;
       this.#count('refused');

@@ -6,14 +6,15 @@ import { plainItem } from '../../lib/local/dynamodb/values.js';
 import type { StateRow, World } from '../../lib/local/world.js';
 import type { MachineMemory } from '../../lib/model/machine-memory.js';
 import { isKind, type Kind } from '../../lib/model/names.js';
-import { TAG } from '../../lib/model/tags.js';
+import { fromTagList, TAG } from '../../lib/model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
 import { CLUSTERS, idOfCluster } from './estate.js';
 import { Journal } from './journal.js';
+import { isWrite, type Send, watchSends } from './sends.js';
 import type { Steps } from './steps.js';
 import { Timeline } from './timeline.js';
 
-export type Promised = 'P1' | 'P2' | 'P3' | 'P4' | 'P5' | 'P6' | 'P7';
+export type Promised = 'P1' | 'P2' | 'P3' | 'P4' | 'P5' | 'P6' | 'P7' | 'brake';
 
 /** An instance that Muster launched or adopted. */
 export interface Life {
@@ -28,6 +29,8 @@ export interface Life {
   readyAt?: number;
   /** The interfaces and volumes that came with it. */
   parts: string[];
+  /** The profile that it had when it was adopted, which an item that names none leaves alone. */
+  ownProfile?: string;
   /** The Cluster that it was launched into. */
   cluster?: string;
   /** From when every read shows it. */
@@ -36,6 +39,12 @@ export interface Life {
   overdue: boolean;
   /** The state table was lost during its life, which is the limit of P2. */
   orphaned: boolean;
+  /** An older copy of its machine's record has been put back. */
+  rewound?: boolean;
+  /** Muster has marked it released. A launch template can set the same tag, which releases nothing. */
+  marked?: boolean;
+  /** When it was adopted anew, which began another life. */
+  handedOnAt?: number;
   /** It has had a twin, by one of those limits. */
   surplus?: boolean;
   stoppedByOutsider?: boolean;
@@ -51,23 +60,19 @@ export interface RecordChange {
 }
 
 interface Happenings {
-  /** Muster is about to send a write to EC2 or IAM. */
-  attempt: [CallRecord];
+  /** Muster sends a write to EC2 or IAM. */
+  send: [Send];
   /** Anyone's write to EC2 or IAM has been carried out. */
   write: [CallRecord];
   life: [Life];
   record: [RecordChange];
-  /** Just before the state table is lost. */
-  loss: [];
   fault: [];
 }
 
-export const isWrite = ({ action }: CallRecord): boolean =>
-  !/^(Describe|Get|List|BatchGet|Scan|Query|GET )/.test(action);
 export const isAccountWrite = (call: CallRecord): boolean =>
   (call.service === 'ec2' || call.service === 'iam') && isWrite(call);
 export const isLive = ({ state }: Instance): boolean => state !== 'shutting-down' && state !== 'terminated';
-export const isReleased = ({ tags }: Instance): boolean => TAG.released in tags;
+export const isReleased = ({ marked, instance }: Life): boolean => marked === true && TAG.released in instance.tags;
 
 export const memoryIn = (row: StateRow | undefined): MachineMemory =>
   (JSON.parse((row?.private as string | undefined) ?? '{}') as { memory?: MachineMemory }).memory ?? {};
@@ -77,14 +82,19 @@ export class Witness extends EventEmitter<Happenings> {
   readonly timeline: Timeline;
   readonly lives: Life[] = [];
   readonly violations: string[] = [];
+  /** By the item's name, when the user last approved its ending. */
+  readonly approvals = new Map<string, number>();
   /** When the state table was last lost. */
   lostAt = -Infinity;
-  /** Since when the whole deployment has been paused. */
-  pausedAt?: number;
+  /** When a backup was last copied over it. */
+  restoredAt = -Infinity;
+  /** The row that is being written is a backup's, and not Muster's. */
+  restoring = false;
   /** The most by which a read of EC2 may be out of date. */
   readonly staleMs: number;
   readonly hasTaglessReads: boolean;
   readonly usualVisibilityMs: number;
+  readonly #pauses: { at: number; until: number }[] = [];
   readonly #claims = new Map<string, Required<Pick<Life, 'claimedAt' | 'storedAt'>>>();
 
   constructor(
@@ -93,15 +103,12 @@ export class Witness extends EventEmitter<Happenings> {
     readonly note: (text: string) => void,
   ) {
     super();
-    const { account, cloud, deployment, faults } = world;
+    const { account, cloud, deployment } = world;
     this.timeline = new Timeline(account);
     this.staleMs = account.knobs.staleReads?.maxAgeMs ?? 0;
     this.hasTaglessReads = account.knobs.taglessReads > 0;
     this.usualVisibilityMs = account.knobs.visibilityMs;
-    faults.intercept((call) => {
-      if (call.caller !== 'user' && isAccountWrite(call)) this.emit('attempt', call);
-      return undefined;
-    });
+    watchSends(world, steps, (send) => this.emit('send', send));
     cloud.runtime.notices.on('call', (call) => this.#onCall(call));
     account.onChange(({ instance, previous }) => {
       this.timeline.snap();
@@ -112,9 +119,33 @@ export class Witness extends EventEmitter<Happenings> {
     deployment.state.onChange = (change) => {
       toStream(change);
       const { before, after } = change;
-      if (after && isKind(after.kind?.S ?? '') && after.rev?.S !== before?.rev?.S)
+      if (after && !this.restoring && isKind(after.kind?.S ?? '') && after.rev?.S !== before?.rev?.S)
         this.#onRecord(before && (plainItem(before) as StateRow), plainItem(after) as StateRow);
     };
+  }
+
+  /** When the state table last lost something that it knew. */
+  get forgotAt(): number {
+    return Math.max(this.lostAt, this.restoredAt);
+  }
+
+  /** Whether the user has the whole deployment paused. */
+  get paused(): boolean {
+    return this.#pauses.at(-1)?.until === Infinity;
+  }
+
+  set paused(paused: boolean) {
+    if (paused === this.paused) return;
+    if (paused) this.#pauses.push({ at: Date.now(), until: Infinity });
+    else this.#pauses.at(-1)!.until = Date.now();
+  }
+
+  wasPausedThroughout(from: number, to: number): boolean {
+    return this.#pauses.some(({ at, until }) => at < from && to < until);
+  }
+
+  claimOf(token: string): Pick<Life, 'claimedAt' | 'storedAt'> | undefined {
+    return this.#claims.get(token);
   }
 
   violate(promise: Promised, what: string): void {
@@ -123,32 +154,31 @@ export class Witness extends EventEmitter<Happenings> {
   }
 
   lifeOf(instanceId: string | undefined): Life | undefined {
-    return this.lives.find(({ instance }) => instance.id === instanceId);
+    return this.lives.findLast(({ instance }) => instance.id === instanceId);
   }
 
   /** The machine's instances that are alive and have not been released. */
   living(machine: string): Life[] {
-    return this.lives.filter((one) => one.machine === machine && isLive(one.instance) && !isReleased(one.instance));
+    return this.lives.filter(
+      (one) => one.machine === machine && isLive(one.instance) && !isReleased(one) && !one.handedOnAt,
+    );
   }
 
   loseStateTable(): void {
-    this.emit('loss');
     this.world.faults.wipeTable(this.world.deployment.state.spec.name);
     this.lostAt = Date.now();
-    this.pausedAt = undefined;
+    this.paused = false;
     for (const life of this.lives) Object.assign(life, { orphaned: true, claimedAt: undefined });
   }
 
   #onCall(call: CallRecord): void {
-    if (call.error) return;
-    if (isAccountWrite(call)) {
-      this.timeline.snap();
-      this.emit('write', call);
+    if (call.error || !isAccountWrite(call)) return;
+    if (call.action === 'CreateTags' && call.caller !== 'user' && TAG.released in fromTagList(call.params.Tags as [])) {
+      const ids = call.params.Resources as string[];
+      for (const life of this.lives) life.marked ||= ids.includes(life.instance.id);
     }
-    if (call.action !== 'BatchGetItem' || !['machine', 'profile', 'cluster'].includes(call.caller)) return;
-    const tables = call.params.RequestItems as Record<string, { Keys: { kind: { S: Kind }; name: { S: string } }[] }>;
-    for (const { kind, name } of tables[this.world.deployment.desired.spec.name]?.Keys ?? [])
-      this.journal.latest(kind.S, name.S).readAt = call.time;
+    this.timeline.snap();
+    this.emit('write', call);
   }
 
   #onLaunch(instance: Instance): void {
@@ -177,25 +207,28 @@ export class Witness extends EventEmitter<Happenings> {
     const { name, observedRevision } = after;
     const kind = after.kind as Kind;
     const began = this.steps.authorOf(after.rev as string) ?? Date.now();
-    const version = this.journal.of(kind, name)[Number(observedRevision)];
+    const version = this.journal.described(kind, name, observedRevision, after.phase === 'Ready' ? began : 0);
     if (kind === 'Machine') {
       const claim = { claimedAt: began, storedAt: Date.now() };
       const token = memoryIn(after).claim?.token;
       if (token && !this.#claims.has(token)) this.#claims.set(token, claim);
       // An adoption is stored a write before the status names it.
       const instanceId = memoryIn(after).instance?.id ?? after.instanceId;
-      const life = this.lifeOf(instanceId);
+      const life = this.lives.findLast((one) => one.machine === name && one.instance.id === instanceId);
       const instance = instanceId === undefined ? undefined : this.world.account.instance(instanceId);
       if (life && life.claimedAt === undefined) Object.assign(life, claim);
       if (life && after.phase === 'Ready') life.readyAt = version?.at;
       if (!life && instance) {
-        const parts = [...instance.interfaceIds, ...instance.volumeIds];
+        const former = this.lifeOf(instanceId);
+        if (former) former.handedOnAt = Date.now();
+        const parts = former?.parts ?? [...instance.interfaceIds, ...instance.volumeIds];
         this.#begin({
           ...claim,
           machine: name,
           instance,
           parts,
           adopted: true,
+          ownProfile: instance.profile?.name,
           shownAt: 0,
           overdue: false,
           orphaned: false,

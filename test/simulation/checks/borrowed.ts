@@ -37,7 +37,7 @@ export function watchBorrowed(witness: Witness): Outstanding {
   }
 
   function onUsersTag(id: string, key: string, value: string): void {
-    const contested = wasEverWanted([id, key, value]) && (isInLedger(id, key, value) || witness.lostAt > 0);
+    const contested = wasEverWanted([id, key, value]) && (isInLedger(id, key, value) || witness.forgotAt > 0);
     provenance.set(`${id} ${key}`, { by: contested ? 'either' : 'user', at: Date.now() });
   }
 
@@ -86,7 +86,7 @@ export function watchBorrowed(witness: Witness): Outstanding {
       Object.entries(world.account.tagsOf(id)).flatMap(([key, value]) => {
         const { by, at = 0 } = provenance.get(`${id} ${key}`) ?? {};
         // The ledger goes with the state table, and so does its note of a call that was on its way.
-        const forgotten = at <= witness.lostAt + STEP_TIMEOUT_MS;
+        const forgotten = at <= witness.forgotAt + STEP_TIMEOUT_MS;
         if (by !== 'muster' || forgotten || clusters().some((name) => mayKeep(name, [id, key, value]))) return [];
         return [`P4: ${key}=${value} has not been taken off ${id}`];
       }),

@@ -1,98 +1,171 @@
-/** Whether the user's history asks for something to be ended, and how. */
+/** What the desired table asks to have ended, at the moment when a call is sent. */
+import type { Cluster } from '../../../lib/model/cluster.js';
 import type { Machine } from '../../../lib/model/machine.js';
+import type { Kind } from '../../../lib/model/names.js';
 import { SECOND_MS } from '../../../lib/model/timing.js';
-import { expiryOf, type Version } from '../journal.js';
+import { expiryOf, type Specs, type Version } from '../journal.js';
+import type { Send } from '../sends.js';
 import type { Life, Witness } from '../witness.js';
 
 type Terms = { paused?: boolean; deletionPolicy?: string };
+
+/** The most that may pass between the reads that allow a destructive call and the call. */
+export const GATE_MS = 5 * SECOND_MS;
+
+/** The item as it is, and as it was for as long as the sender could not know better. None while all is paused. */
+export function versionsAtSend<K extends Kind>(
+  witness: Witness,
+  send: Send,
+  kind: K,
+  name: string,
+): Version<Specs[K]>[] {
+  const now = Date.now();
+  const from = Math.max(send.lastRead(kind, name), now - GATE_MS);
+  return witness.journal
+    .since(kind, name, from)
+    .filter(({ at, until }) => !witness.wasPausedThroughout(Math.max(at, from), Math.min(until, now)));
+}
 
 /**
  * The items whose terms may govern the removal `versions[index]`: the removed one, or if that is invalid, the last
  * valid one. Where the stream fails to tell of them, Muster has only the last valid item that its status acknowledged,
  * or a later one; and with no word of the removal, it must wait out the grace period.
  */
-function termsOfRemoval<S extends Terms>(versions: Version<S>[], index: number, graceMs: number): S[] {
+function termsOfRemoval<S extends Terms>(
+  versions: Version<S>[],
+  index: number,
+  graceMs: number,
+  retains: (spec: S) => boolean,
+): S[] {
   const removal = versions[index]!;
   const removed = versions[index - 1];
   if (!removed?.item) return [];
   const before = versions.slice(0, index);
-  const known = before.slice(
-    Math.max(
-      0,
-      before.findLastIndex(({ spec, acknowledged }) => spec && acknowledged),
-    ),
-  );
-  const lastKnown = known.flatMap(({ spec }) => spec ?? []);
-  const lastRead = Math.max(...absencesFrom(versions, index).map(({ readAt = -Infinity }) => readAt));
-  const told = removal.deliveredAt <= lastRead && !removed.item.paused;
-  const waited = lastRead >= removal.at + graceMs;
+  const lastAcknowledged = before.findLastIndex(({ spec, acknowledged }) => spec && acknowledged);
+  const lastKnown = before.slice(Math.max(0, lastAcknowledged)).flatMap(({ spec }) => spec ?? []);
+  const told = removal.deliveredAt <= Date.now();
+  const waited = Date.now() >= removal.at + graceMs;
   const isSound = before.every(
     ({ index, deliveredAt, repeated }) => index === 0 || (deliveredAt < Infinity && !repeated),
   );
-  const lastValid = isSound && lastKnown.at(-1)?.deletionPolicy === 'retain' ? lastKnown.slice(-1) : lastKnown;
+  const last = lastKnown.at(-1);
+  const lastValid = isSound && last && retains(last) ? [last] : lastKnown;
   const fromStream = removed.spec ? [removed.spec] : lastValid.map((spec) => ({ ...spec, paused: undefined }));
   const unheard = waited && removal.deliveredAt > removal.at + graceMs ? lastKnown : [];
-  const late = waited && !removed.item.paused ? fromStream : [];
-  return [...(told ? fromStream : []), ...late, ...unheard];
+  return [...((told || waited) && !removed.item.paused ? fromStream : []), ...unheard];
 }
 
 /** The stream's times are whole seconds. */
 const isSameSecond = (a: number, b: number): boolean => Math.floor(a / SECOND_MS) === Math.floor(b / SECOND_MS);
 
 /**
- * A removal, and the later ones that Muster cannot tell from it: no item between was acknowledged, but for one with the
- * same policy that was put in the very second of the removal.
+ * Muster cannot tell a later removal from this one if no item between was acknowledged, but for one with the same
+ * policy that was put in the very second of the removal.
  */
-function absencesFrom<S extends Terms>(versions: Version<S>[], index: number): Version<S>[] {
-  const later = versions.slice(index);
+function standsFor<S extends Terms>(versions: Version<S>[], removal: Version<S>, later: Version<S>): boolean {
   const isIndistinct = ({ at, item }: Version<S>): boolean =>
-    isSameSecond(at, versions[index]!.at) && item?.deletionPolicy === versions[index - 1]?.item?.deletionPolicy;
-  const end = later.findIndex((version) => version.acknowledged && !isIndistinct(version));
-  return later.slice(0, end < 0 ? undefined : end).filter(({ item }) => !item);
+    isSameSecond(at, removal.at) && item?.deletionPolicy === versions[removal.index - 1]?.item?.deletionPolicy;
+  return versions.slice(removal.index, later.index).every((version) => !version.acknowledged || isIndistinct(version));
 }
 
-/** The terms of each removal after `from`. */
-export function removals<S extends Terms>(witness: Witness, versions: Version<S>[], from: number): S[] {
+/** The terms under which an absent item may be deleted. Removals that were over before `from` do not count. */
+export function termsOfAbsence<S extends Terms>(
+  witness: Witness,
+  versions: Version<S>[],
+  absence: Version<S>,
+  from = 0,
+  retains = (spec: S): boolean => spec.deletionPolicy === 'retain',
+): S[] {
   const graceMs = witness.world.context().timing.grace;
-  return versions.flatMap(({ item, at, until, index }) =>
-    item || (until < from && !isSameSecond(at, from)) ? [] : termsOfRemoval(versions, index, graceMs),
-  );
+  return versions
+    .slice(0, absence.index + 1)
+    .filter(
+      (one) => !one.item && (one.until >= from || isSameSecond(one.at, from)) && standsFor(versions, one, absence),
+    )
+    .flatMap(({ index }) => termsOfRemoval(versions, index, graceMs, retains))
+    .filter(({ paused }) => !paused);
 }
 
-function hasExpired({ journal }: Witness, life: Life, { spec, readAt = -Infinity, at }: Version<Machine>): boolean {
-  if (expiryOf(spec) <= readAt) return true;
-  // A taken-back or adopted instance is in the cluster that its item names.
-  const names = [life.cluster, life.adopted || life.orphaned ? spec?.cluster : undefined].filter(
-    (name) => name !== undefined,
-  );
-  const clusters = names.flatMap((name) => journal.since('Cluster', name, at));
-  return readAt > 0 && clusters.some((one) => !one.spec?.paused && expiryOf(one.spec) <= (one.readAt ?? -Infinity));
+export const hasExpired = (spec: Machine | Cluster | undefined): boolean =>
+  !spec?.paused && expiryOf(spec) <= Date.now();
+
+export interface Asking {
+  cause: 'removal' | 'expiry' | 'replacement';
+  /** The version that asks: the item's own, or for a machine its expired cluster's. */
+  by: { kind: 'Machine' | 'Cluster'; name: string; index: number };
 }
 
-/** A token that was in the item when an instance was claimed has been used, unless the state table was lost since. */
-function isNewToken({ journal, lives, lostAt }: Witness, life: Life, token: string | undefined): boolean {
+export interface Consent<S = Machine> extends Asking {
+  /** The item whose terms apply. */
+  spec: S;
+}
+
+/** Each way in which the table asks for the cluster to be torn down. */
+export function clusterConsents(witness: Witness, send: Send, name: string): Consent<Cluster>[] {
+  return versionsAtSend(witness, send, 'Cluster', name).flatMap((version): Consent<Cluster>[] => {
+    const by = { kind: 'Cluster', name, index: version.index } as const;
+    if (version.item) return hasExpired(version.spec) ? [{ cause: 'expiry', spec: version.spec!, by }] : [];
+    const terms = termsOfAbsence(witness, witness.journal.of('Cluster', name), version);
+    return terms.map((spec) => ({ cause: 'removal', spec, by }));
+  });
+}
+
+/** A token that was in the item when an instance was claimed has been used, if the state table still knows of that. */
+export function isNewToken({ journal, lives }: Witness, life: Life, token: string | undefined): boolean {
   const wasThere = ({ machine, claimedAt, storedAt = Infinity }: Life): boolean =>
     machine === life.machine &&
     claimedAt !== undefined &&
-    claimedAt > lostAt &&
-    claimedAt <= life.claimedAt! &&
+    claimedAt <= (life.claimedAt ?? -Infinity) &&
     journal.since('Machine', machine, claimedAt).every(({ at, spec }) => at > storedAt || spec?.replaceToken === token);
   return token !== undefined && !lives.some(wasThere);
 }
 
-/** The items under whose terms the instance may now be terminated or released. */
-export function consents(witness: Witness, life: Life): Machine[] {
-  if (life.claimedAt === undefined) return [];
+/** A machine that has adopted keeps an adopter's defaults for its later instances, until it is deleted or expires. */
+function isAdopters({ journal, lives }: Witness, life: Life): boolean {
+  const precedes = ({ machine, adopted, claimedAt }: Life): boolean =>
+    adopted &&
+    machine === life.machine &&
+    claimedAt !== undefined &&
+    journal
+      .since('Machine', machine, claimedAt)
+      .every(({ at, item }) => at > (life.storedAt ?? Infinity) || (item && !item.expiresAt && !item.cluster));
+  return life.adopted || lives.some(precedes);
+}
+
+export const deletes = (witness: Witness, { deletionPolicy, adopt }: Machine, life: Life): boolean =>
+  deletionPolicy === undefined ? !adopt && !isAdopters(witness, life) : deletionPolicy === 'delete';
+
+export function retains({ journal }: Witness, { deletionPolicy }: Machine, { machine }: Life): boolean {
+  const hasAdopted = journal.of('Machine', machine).some(({ spec }) => spec?.adopt);
+  return deletionPolicy === undefined ? hasAdopted : deletionPolicy === 'retain';
+}
+
+/** Each way in which the table asks for the instance to be terminated or released. */
+export function consents(witness: Witness, send: Send, life: Life): Consent[] {
+  const { machine: name, claimedAt, readyAt = 0 } = life;
+  // No record holds it, unless the step read one before the table was lost or overwritten.
+  if (claimedAt === undefined && send.sender.began > witness.forgotAt) return [];
   // Once the instance has been Ready for an item, what came before that item no longer counts.
-  const from = Math.max(life.claimedAt, life.readyAt ?? 0);
-  const versions = witness.journal.of('Machine', life.machine);
-  const edits = versions.filter(
-    (version) =>
-      version.until >= from &&
-      version.readAt !== undefined &&
-      (hasExpired(witness, life, version) || isNewToken(witness, life, version.spec?.replaceToken)),
-  );
-  return [...removals(witness, versions, from), ...edits.flatMap(({ spec }) => spec ?? [])].filter(
-    ({ paused }) => !paused,
-  );
+  const from = Math.max(claimedAt ?? 0, readyAt);
+  return versionsAtSend(witness, send, 'Machine', name).flatMap((version): Consent[] => {
+    const { item, spec, index } = version;
+    const by = { kind: 'Machine', name, index } as const;
+    if (!item) {
+      const spares = (one: Machine): boolean => !deletes(witness, one, life);
+      const terms = termsOfAbsence(witness, witness.journal.of('Machine', name), version, from, spares);
+      return terms.map((spec) => ({ cause: 'removal', spec, by }));
+    }
+    if (!spec || spec.paused) return [];
+    // A taken-back or adopted instance is in the cluster that its item names.
+    const clusters = [life.cluster ?? [], ((life.adopted || life.orphaned) && spec.cluster) || []].flat();
+    const expiries = clusters.flatMap((name) =>
+      versionsAtSend(witness, send, 'Cluster', name)
+        .filter((one) => hasExpired(one.spec))
+        .map(({ index }) => ({ kind: 'Cluster', name, index }) as const),
+    );
+    return [
+      ...[...(hasExpired(spec) ? [by] : []), ...expiries].map((by) => ({ cause: 'expiry', spec, by }) as const),
+      ...(isNewToken(witness, life, spec.replaceToken) ? [{ cause: 'replacement', spec, by } as const] : []),
+    ];
+  });
 }

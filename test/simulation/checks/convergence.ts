@@ -11,6 +11,8 @@ import { machineOutstanding } from './outstanding-machine.js';
 /** The longest pause between tries is an hour, and one may follow another. */
 const CONVERGES_WITHIN_MS = 3 * HOUR_MS;
 const QUIET_MS = 11 * MINUTE_MS;
+/** A termination that protection refuses, and a launch of a pending image: nothing tells Muster when either would work. */
+const TRIED_AGAIN = ['OperationNotPermitted', 'InvalidAMIID.Unavailable'];
 
 function outstanding(witness: Witness, others: Outstanding[]): string[] {
   const { journal } = witness;
@@ -41,7 +43,12 @@ function lastEcho({ journal, lives }: Witness): number {
   return Math.max(0, ...expiries, ...deliveries, ...lives.map(({ shownAt }) => shownAt));
 }
 
-export async function checkConvergence(witness: Witness, others: Outstanding[]): Promise<void> {
+/** @param eachMinute what the user goes on doing meanwhile. */
+export async function checkConvergence(
+  witness: Witness,
+  others: Outstanding[],
+  eachMinute?: () => Promise<void>,
+): Promise<void> {
   const { world } = witness;
   const deadline = Date.now() + CONVERGES_WITHIN_MS;
   const isCalm = (): boolean => Date.now() > lastEcho(witness) && !world.cloud.runtime.underWay.has('held calls');
@@ -50,13 +57,13 @@ export async function checkConvergence(witness: Witness, others: Outstanding[]):
     const left = outstanding(witness, others);
     if (left.length === 0 && isCalm()) break;
     if (Date.now() > deadline) return witness.violate('P7', `after three hours with no fault, ${left.join('; ')}`);
+    await eachMinute?.();
     await world.advance(MINUTE_MS);
   }
 
   witness.note('converged');
   world.cloud.runtime.notices.on('call', (call) => {
-    // A termination that protection refuses is tried again: no listing shows when the protection is lifted.
-    if (!isAccountWrite(call) || call.error === 'OperationNotPermitted') return;
+    if (!isAccountWrite(call) || TRIED_AGAIN.includes(call.error ?? '')) return;
     const { previous, now } = witness.timeline;
     const changed = SHARED.some((id) => !isDeepStrictEqual(previous.tags.get(id), now.tags.get(id)));
     // The ledger takes a returned tag off once more, a window later, in case a late call has put it back.

@@ -1,5 +1,6 @@
 import type { Witness } from '../witness.js';
 import { watchBorrowed } from './borrowed.js';
+import { watchBrake } from './brake.js';
 import { watchDestruction } from './destruction.js';
 import { watchInstances } from './instances.js';
 import { watchReady } from './ready.js';
@@ -8,11 +9,12 @@ import { watchTeardown } from './teardown.js';
 /** Gives what is not yet as promised. Once faults stop, that must come to nothing. */
 export type Outstanding = () => string[];
 
-/** Checks P1 to P6 at every change of the account or the state table. */
+/** Checks P1 to P6, and the brake, at every change of the account or the state table. */
 export function watchPromises(witness: Witness): Outstanding[] {
   watchInstances(witness);
   watchReady(witness);
   watchTeardown(witness);
   watchDestruction(witness);
+  watchBrake(witness);
   return [watchBorrowed(witness)];
 }

@@ -12,7 +12,7 @@ function wasUnfindable(witness: Witness, life: Life, from: number): boolean {
   // An adopted instance has none of Muster's tokens, so it is known only by its tags.
   const { id } = life.instance;
   const marks = { [TAG.adopted]: id, [TAG.machine]: life.machine, [TAG.deployment]: witness.world.settings.name };
-  const moments = witness.timeline.since(witness.lostAt - witness.staleMs - 5000);
+  const moments = witness.timeline.since(witness.forgotAt - witness.staleMs - 5000);
   return witness.hasTaglessReads || moments.some(({ tags }) => !hasTags(tags.get(id), marks));
 }
 

@@ -3,7 +3,7 @@ import type { StateRow } from '../../../lib/local/world.js';
 import type { Machine } from '../../../lib/model/machine.js';
 import { TAG } from '../../../lib/model/tags.js';
 import { TAG_KEYS } from '../edits.js';
-import { CLUSTERS, idOfCluster } from '../estate.js';
+import { canLaunch, CLUSTERS, idOfCluster } from '../estate.js';
 import { expiryOf } from '../journal.js';
 import { isLive, isReleased, type Life, type Witness } from '../witness.js';
 import { idleOutstanding, statusText, unless } from './outstanding.js';
@@ -26,7 +26,9 @@ function strayOutstanding(witness: Witness, life: Life): string[] {
   const { id, tags, terminationProtection } = life.instance;
   const specs = witness.journal.of('Machine', life.machine).flatMap(({ spec }) => spec ?? []);
   const mayBeRetained = specs.some(({ deletionPolicy, adopt }) => deletionPolicy === 'retain' || adopt);
-  const mayStay = life.orphaned || (life.overdue && (mayBeRetained || terminationProtection));
+  // A launch template's `muster:released` spares an instance that Muster gave up before it could take the tag off.
+  const isSpared = mayBeRetained || terminationProtection || TAG.released in tags;
+  const mayStay = life.orphaned || (life.overdue && isSpared);
   if (!mayStay) return [`has left ${id} running`];
   // An adopted instance without Muster's tags is as it was before: the user's.
   return unless(isFlagged(witness, life) || (life.adopted && !(TAG.deployment in tags)), `has left ${id} unflagged`);
@@ -37,6 +39,7 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
   const { journal, lives, timeline, world } = witness;
   const own = lives.filter(({ machine }) => machine === spec.name);
   const isElsewhere = (id: string | undefined): boolean => id !== undefined && id !== held?.instance.id;
+  if (!canLaunch(spec) && row?.message?.includes(spec.imageId!)) return true;
   switch (row?.reason) {
     case 'WaitingForCluster': {
       const cluster = journal.latest('Cluster', spec.cluster ?? '').spec;
@@ -47,8 +50,12 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
       return spec.instanceProfile !== undefined && !timeline.now.profiles.get(spec.instanceProfile)?.role;
     case 'InstanceLost': {
       const adopter = journal.of('Machine', spec.name).some((one) => one.spec?.adopt);
+      // A record from a backup may hold an instance that has since been ended or handed on.
       const lost = own.some(
-        ({ instance, overdue }) => overdue || (!isLive(instance) && instance.terminatedBy !== 'machine'),
+        (life) =>
+          life.overdue ||
+          (life.rewound && !witness.living(spec.name).includes(life)) ||
+          (!isLive(life.instance) && life.instance.terminatedBy !== 'machine'),
       );
       return row.phase === 'Failed' && lost && (spec.onLoss ?? (adopter ? 'report' : 'replace')) === 'report';
     }
@@ -77,7 +84,7 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
 }
 
 function settingsOutstanding(witness: Witness, spec: Machine, life: Life): string[] {
-  const { instance, orphaned, adopted, stoppedByOutsider } = life;
+  const { instance, orphaned, rewound, adopted, stoppedByOutsider } = life;
   const { account } = witness.world;
   const differs = <T>(wish: T | undefined, actual: T): boolean => wish !== undefined && wish !== actual;
   const versions = witness.journal.of('Machine', spec.name);
@@ -96,7 +103,12 @@ function settingsOutstanding(witness: Witness, spec: Machine, life: Life): strin
     rootVolume: differs(spec.rootVolume?.sizeGiB, account.state.volumes.get(instance.volumeIds[0])?.sizeGiB),
     volumes: volumeId !== undefined && !instance.volumeIds.includes(volumeId),
     elasticIp: address !== undefined && address.association?.instanceId !== instance.id,
-    profile: !spec.iamRole && !spec.instanceProfile && instance.profile && !orphaned,
+    profile:
+      !spec.iamRole &&
+      !spec.instanceProfile &&
+      differs(instance.profile?.name, life.ownProfile) &&
+      !orphaned &&
+      !rewound,
     'profile, made anew':
       (spec.iamRole ?? spec.instanceProfile) && !account.profiles().some(({ id }) => id === instance.profile?.id),
     replaceToken: spec.replaceToken && !orphaned && !adopted && instance.createdAt < tokenSince!.at,
@@ -108,19 +120,20 @@ function readyOutstanding(witness: Witness, spec: Machine, life: Life, row: Stat
   const name = clusterNamed(row.clusterId);
   const cluster = name === undefined ? undefined : witness.journal.latest('Cluster', name).spec;
   const wanted = { ...cluster?.tags, ...spec.tags };
-  const mayLinger = life.orphaned || (name !== undefined && !cluster);
+  const mayLinger = life.orphaned || life.rewound || (name !== undefined && !cluster);
   const dropped = TAG_KEYS.filter((key) => !mayLinger && !(key in wanted) && key in life.instance.tags);
   return [
     ...unmet(machineWishes(spec, life, row.clusterId, cluster?.tags), [witness.timeline.now]).map(
       (wish) => `lacks ${wish}`,
     ),
     ...dropped.map((key) => `still has the tag ${key}`),
+    ...unless(!(TAG.released in life.instance.tags), `still has the tag ${TAG.released}`),
     ...settingsOutstanding(witness, spec, life),
   ];
 }
 
 function heldOutstanding(witness: Witness, name: string, row: StateRow | undefined, held: Life | undefined): string[] {
-  const { spec, index } = witness.journal.latest('Machine', name);
+  const { spec } = witness.journal.latest('Machine', name);
   const clusterName = row?.instanceId ? clusterNamed(row.clusterId) : spec?.cluster;
   const cluster = clusterName === undefined ? undefined : witness.journal.latest('Cluster', clusterName).spec;
   const expiry = Math.min(expiryOf(spec), cluster?.paused ? Infinity : expiryOf(cluster));
@@ -132,7 +145,7 @@ function heldOutstanding(witness: Witness, name: string, row: StateRow | undefin
   )
     return [];
   if (isGone) return unless((row?.phase ?? 'Deleted') === 'Deleted', statusText(row));
-  if (row?.observedRevision !== String(index)) return [statusText(row)];
+  if (!row || row.observedRevision !== spec.revision) return [statusText(row)];
   if (row.phase === 'Ready' && held) return readyOutstanding(witness, spec, held, row);
   return unless(row.phase !== 'Deleting' && isObstructed(witness, spec, row, held), statusText(row));
 }
@@ -144,8 +157,13 @@ export function machineOutstanding(witness: Witness, name: string): string[] {
   const living = witness.living(name);
   const held = living.find(({ instance }) => instance.id === row?.instanceId);
   const halfReleased = witness.lives.filter(
-    ({ machine, instance, orphaned }) =>
-      machine === name && isLive(instance) && isReleased(instance) && TAG.deployment in instance.tags && !orphaned,
+    (life) =>
+      life.machine === name &&
+      isLive(life.instance) &&
+      isReleased(life) &&
+      TAG.deployment in life.instance.tags &&
+      !life.orphaned &&
+      !life.handedOnAt,
   );
   return [
     ...heldOutstanding(witness, name, row, held),

@@ -12,8 +12,11 @@ export const statusText = (row: StateRow | undefined): string =>
 
 export const unless = (fine: unknown, complaint: string): string[] => (fine ? [] : [complaint]);
 
-/** The item was paused when it was removed; or its removal was not seen, and it was paused when last acknowledged. */
-function isRemovalHeld({ journal, world }: Witness, kind: Kind, name: string): boolean {
+/**
+ * The item was paused when it was removed; or its removal was not seen, and it was paused when last acknowledged.
+ * A record from a backup that knows of no removal is only flagged.
+ */
+function isRemovalHeld({ journal, world, restoredAt }: Witness, kind: Kind, name: string): boolean {
   const versions = journal.of(kind, name);
   const reason = world.status(name, kind)?.reason;
   const known = versions.slice(
@@ -23,16 +26,18 @@ function isRemovalHeld({ journal, world }: Witness, kind: Kind, name: string): b
     ),
   );
   if (versions.at(-1)?.item) return false;
-  if (reason === 'ItemMissing') return known[0]?.item?.paused === true;
+  const { at, deliveredAt } = versions.at(-1)!;
+  const isForgotten = restoredAt > 0 && (at <= restoredAt || deliveredAt === Infinity);
+  if (reason === 'ItemMissing') return isForgotten || known[0]?.item?.paused === true;
   return reason === 'Paused' && known.some(({ item }, index) => item?.paused && !known[index + 1]?.item);
 }
 
 /** @returns what an invalid or paused item still lacks, and undefined for any other. */
 export function idleOutstanding(witness: Witness, kind: Kind, name: string): string[] | undefined {
-  const { item, spec, index } = witness.journal.latest(kind, name);
+  const { item, spec } = witness.journal.latest(kind, name);
   const row = witness.world.status(name, kind);
-  if (item && !spec) return unless(row?.phase === 'Invalid' && row.observedRevision === String(index), statusText(row));
-  if (item?.paused) return unless(row?.observedRevision === String(index), statusText(row));
+  if (item && !spec) return unless(row?.phase === 'Invalid' && row.observedRevision === item.revision, statusText(row));
+  if (item?.paused) return unless(row?.observedRevision === item.revision, statusText(row));
   return isRemovalHeld(witness, kind, name) ? [] : undefined;
 }
 
@@ -49,10 +54,10 @@ function isAwaited(witness: Witness, row: StateRow | undefined, attribute: 'clus
 }
 
 export function profileOutstanding(witness: Witness, name: string): string[] {
-  const { journal, timeline, world, lostAt } = witness;
+  const { journal, timeline, world, lostAt, forgotAt } = witness;
   const idle = idleOutstanding(witness, 'InstanceProfile', name);
   if (idle) return idle;
-  const { spec, index } = journal.latest('InstanceProfile', name);
+  const { spec } = journal.latest('InstanceProfile', name);
   const row = world.status(name, 'InstanceProfile');
   const profile = timeline.now.profiles.get(name);
   const released = profile !== undefined && TAG.released in profile.tags;
@@ -65,9 +70,9 @@ export function profileOutstanding(witness: Witness, name: string): string[] {
     ];
   }
   if (released) return unless(row?.reason === 'NotOurs', statusText(row));
-  const dropped = TAG_KEYS.filter((key) => lostAt < 0 && profile?.tags[key] !== undefined && !spec.tags?.[key]);
+  const dropped = TAG_KEYS.filter((key) => forgotAt < 0 && profile?.tags[key] !== undefined && !spec.tags?.[key]);
   return [
-    ...unless(row?.phase === 'Ready' && row.observedRevision === String(index), statusText(row)),
+    ...unless(row?.phase === 'Ready' && row.observedRevision === spec.revision, statusText(row)),
     ...unmet(profileWishes(spec), [timeline.now]).map((wish) => `lacks ${wish}`),
     ...dropped.map((key) => `still has the tag ${key}`),
   ];
@@ -77,7 +82,7 @@ export function clusterOutstanding(witness: Witness, name: string): string[] {
   const { journal, world } = witness;
   const idle = idleOutstanding(witness, 'Cluster', name);
   if (idle) return idle;
-  const { spec, index } = journal.latest('Cluster', name);
+  const { spec } = journal.latest('Cluster', name);
   const row = world.status(name, 'Cluster');
   if (!spec || expiryOf(spec) <= Date.now()) {
     // What blocks a teardown must be named, and be there.
@@ -92,7 +97,7 @@ export function clusterOutstanding(witness: Witness, name: string): string[] {
   const absent = differing.filter(([id, key]) => world.account.tagsOf(id)[key] === undefined);
   const fits = differing.length === 0 ? row?.phase === 'Ready' : row?.reason === 'TagConflict';
   return [
-    ...unless(fits && row?.observedRevision === String(index), statusText(row)),
+    ...unless(fits && row?.observedRevision === spec.revision, statusText(row)),
     ...absent.map(([id, key]) => `lacks ${key} on ${id}`),
   ];
 }

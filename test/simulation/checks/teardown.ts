@@ -18,10 +18,18 @@ function leftoversOf(account: Account, clusterId: string): string[] {
 
 function checkTombstone(witness: Witness, { name, before, after, began }: RecordChange): void {
   const clusterId = idOfCluster(name);
-  for (const { instance, cluster, claimedAt, overdue, orphaned } of witness.lives) {
+  for (const life of witness.lives) {
+    const { instance, cluster, claimedAt, overdue, orphaned } = life;
     // A lost table takes the cluster's record with it, and so its teardown.
     if (orphaned && before?.phase !== 'Deleting') continue;
-    if (cluster === name && isLive(instance) && !isReleased(instance) && claimedAt !== undefined && !overdue)
+    if (
+      cluster === name &&
+      isLive(instance) &&
+      !isReleased(life) &&
+      !life.handedOnAt &&
+      claimedAt !== undefined &&
+      !overdue
+    )
       witness.violate('P5', `the Cluster ${name} is Deleted while its machine's ${instance.id} lives`);
   }
   // One that never took its id, or whose record was lost, has no teardown.

@@ -1,0 +1,49 @@
+/** What a user does about the brake, through the client. */
+import { MusterClient } from '../../lib/client/index.js';
+import type { Kind } from '../../lib/model/names.js';
+import type { Dice } from './dice.js';
+import type { Witness } from './witness.js';
+
+export class Approver {
+  readonly #client: MusterClient;
+
+  constructor(
+    private readonly witness: Witness,
+    private readonly dice: Dice,
+  ) {
+    this.#client = new MusterClient(witness.world.connection);
+  }
+
+  get isAwaited(): boolean {
+    return this.witness.world.records().some(({ reason }) => reason === 'AwaitingApproval');
+  }
+
+  /** Approves each ending that is held with this probability. */
+  async approve(probability: number): Promise<void> {
+    const { approvals, note } = this.witness;
+    const held = (await this.#client.pending()).filter(({ ticket }) => ticket);
+    for (const { kind, name } of await this.#client.approve(this.dice.some(held, probability))) {
+      note(`user: approve ${kind} ${name}`);
+      approvals.set(name, Date.now());
+    }
+  }
+
+  /** Muster chooses what comes back, so the journal takes each item from the table as it is written. */
+  async undelete(): Promise<void> {
+    const { journal, note, world } = this.witness;
+    const { desired } = world.deployment;
+    const toStream = desired.onChange;
+    desired.onChange = (change) => {
+      const [kind, name, revision] = ['kind', 'name', 'revision'].map((attribute) => change.after![attribute]!.S!);
+      const { item, spec } = journal.of(kind as Kind, name!)[Number(revision)]!;
+      journal.add(kind as Kind, name!, { item, spec });
+      note(`user: undelete ${kind} ${name}, as of revision ${revision}`);
+      toStream(change);
+    };
+    try {
+      await this.#client.undeleteAll();
+    } finally {
+      desired.onChange = toStream;
+    }
+  }
+}

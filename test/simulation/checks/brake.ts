@@ -1,0 +1,90 @@
+/** The brake: what it counts waits, keeps to the hourly limit, and once held goes only with the user's approval. */
+import type { Machine } from '../../../lib/model/machine.js';
+import { HOUR_MS, SECOND_MS } from '../../../lib/model/timing.js';
+import { expiryOf, type Version } from '../journal.js';
+import type { Send } from '../sends.js';
+import { isLive, type Witness } from '../witness.js';
+import { type Asking, clusterConsents, consents, deletes } from './consent.js';
+
+type Written = Version<Pick<Machine, 'expiresAt' | 'replaceToken' | 'deletionPolicy' | 'adopt'>>;
+
+interface Cause {
+  /** The write from which it has stood unchanged. */
+  since: number;
+  /** The same, or an earlier write if Muster never acknowledged that the cause was withdrawn in between. */
+  firstAt: number;
+  /** Only an expiry that came in its own time is not. */
+  counted: boolean;
+}
+
+function causeOf({ journal }: Witness, { cause, by }: Asking): Cause {
+  const versions: Written[] = journal.of(by.kind, by.name).slice(1, by.index + 1);
+  const asking = versions.at(-1)!;
+  const attribute = cause === 'expiry' ? 'expiresAt' : 'replaceToken';
+  const asks = ({ item }: Written): boolean =>
+    cause === 'removal' ? !item : item?.[attribute] === asking.item?.[attribute];
+  const hasSamePolicy = ({ item }: Written): boolean =>
+    item?.deletionPolicy === asking.item?.deletionPolicy && item?.adopt === asking.item?.adopt;
+  const withdrawal = versions.findLastIndex((one) => !asks(one) && one.acknowledged);
+  const firstAt = versions.slice(withdrawal + 1).find(asks)!.at;
+  return {
+    since: versions[versions.findLastIndex((one) => !asks(one) || !hasSamePolicy(one)) + 1]!.at,
+    firstAt,
+    counted: cause !== 'expiry' || expiryOf(asking.item) <= firstAt,
+  };
+}
+
+export function watchBrake(witness: Witness): void {
+  const { brake } = witness.world.settings;
+  if (!brake) return;
+  /** By instance or cluster, when the step began that last said that it awaits approval. */
+  const heldAt = new Map<string, number>();
+  /** By the parameters of a call that was sent with no approval: what it ends, and for which cause. */
+  const unapproved = new Map<string, { what: string; key: string }>();
+  /** When each of those first took effect. One that AWS refused has ended nothing, and does not count. */
+  const wentAt = new Map<string, number>();
+
+  witness.on('record', ({ kind, name, before, after, began }) => {
+    const target = kind === 'Cluster' ? name : after.instanceId;
+    if (target && after.reason === 'AwaitingApproval' && before?.reason !== after.reason) heldAt.set(target, began);
+  });
+
+  function check(send: Send, what: string, target: string, askings: Asking[]): void {
+    const now = Date.now();
+    unapproved.delete(JSON.stringify(send.params));
+    const causes = askings.map((asking) => causeOf(witness, asking));
+    if (causes.length === 0 || causes.some(({ counted }) => !counted)) return;
+    const firstAt = Math.min(...causes.map((cause) => cause.firstAt));
+    if ((witness.approvals.get(send.sender.name) ?? -Infinity) >= firstAt) return;
+
+    if (now < firstAt + brake!.delaySeconds * SECOND_MS)
+      witness.violate('brake', `${what} ${(now - firstAt) / SECOND_MS} s after the write that asked for it`);
+    if ((heldAt.get(target) ?? -Infinity) > Math.max(witness.lostAt, ...causes.map(({ since }) => since)))
+      witness.violate('brake', `${what}, though it awaited an approval that never came`);
+    unapproved.set(JSON.stringify(send.params), { what, key: `${target} ${firstAt}` });
+  }
+
+  witness.on('write', ({ caller, params, time }) => {
+    const ending = caller === 'user' ? undefined : unapproved.get(JSON.stringify(params));
+    if (!ending || wentAt.has(ending.key)) return;
+    wentAt.set(ending.key, time);
+    // The count is in the state table, and is lost with it.
+    const inHour = [...wentAt.values()].filter((at) => at > Math.max(time - HOUR_MS, witness.lostAt));
+    if (inHour.length > brake.maxPerHour)
+      witness.violate('brake', `${ending.what}, which makes ${inHour.length} without approval in an hour`);
+  });
+
+  witness.on('send', (send) => {
+    const { name } = send.sender;
+    if (send.caller === 'cluster' && /^(Terminate|Delete(?!Tags))/.test(send.action))
+      return check(send, `the Cluster ${name} is purged`, name, clusterConsents(witness, send, name));
+    if (send.action !== 'TerminateInstances') return;
+    for (const id of send.params.InstanceIds as string[]) {
+      const life = witness.lifeOf(id);
+      // A duplicate is the reaper's, which has a cap of its own.
+      if (!life || !isLive(life.instance) || witness.world.status(name)?.instanceId !== id) continue;
+      const asking = consents(witness, send, life).filter(({ spec }) => deletes(witness, spec, life));
+      check(send, `${id} of ${name} is terminated`, id, asking);
+    }
+  });
+}
