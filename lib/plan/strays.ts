@@ -9,7 +9,7 @@ import { deploymentTokenPrefix, machineTokenPrefix, prefixOfToken } from '../mod
 import type { Flag } from './findings.js';
 import { couldTakeBack } from './machine/gate.js';
 import { profileNameOf } from './machine/wishes.js';
-import { isAdopted } from './machine/witness.js';
+import { isAdopted, isMarkedReleased } from './machine/witness.js';
 import type { Subject } from './plan.js';
 
 /** As much of a machine as tells which instances it answers for. */
@@ -28,6 +28,12 @@ export function looksOurs({ id, token, tags }: InstanceView, { deployment }: Pla
     tagged || ((token?.startsWith(deploymentTokenPrefix(deployment)) ?? false) && tagValue(tags, TAG.adopted) !== id)
   );
 }
+
+/** It has the mark of a release and is not released: a launch template set the tag, or a release stopped half-way. */
+const isOnlyMarked = (view: InstanceView, { deployment }: Place): boolean =>
+  isMarkedReleased(view) &&
+  tagValue(view.tags, TAG.deployment) === deployment &&
+  (view.token?.startsWith(deploymentTokenPrefix(deployment)) ?? false);
 
 const watchedKey = (tags: Tags, { watch }: Settings): string | undefined =>
   watch.tags.find(
@@ -51,11 +57,13 @@ export function accountant(
   instances: ReadonlyMap<string, InstanceView>,
 ): (view: InstanceView) => Standing {
   const known = new Set<string | undefined>();
+  const retired = new Set<string>();
   const byOwnership = new Map<string | undefined, Account>();
   for (const machine of machines) {
     const { item, record } = machine;
     const { instance, claim, retiredTokens = [], departed = [] } = record.memory ?? {};
-    for (const one of [instance?.id, claim?.token, ...retiredTokens, ...departed]) known.add(one);
+    for (const one of [instance?.id, claim?.token, ...departed]) known.add(one);
+    for (const token of retiredTokens) retired.add(token);
     const isWanted = item.state === 'valid' && record.status.phase !== 'Invalid' && record.status.phase !== 'Deleted';
     if (isWanted && !instance) known.add(item.spec.adopt);
     byOwnership.set(machineTokenPrefix(place.deployment, record.name), machine).set(record.name, machine);
@@ -64,6 +72,8 @@ export function accountant(
   return (view) => {
     const { id, token = '', tags } = view;
     if (known.has(id) || known.has(token)) return 'accounted';
+    // Its machine reaps a duplicate, but never one that is marked released.
+    if (retired.has(token) && !isOnlyMarked(view, place)) return 'accounted';
     const owner = byOwnership.get(isAdopted(view) ? tagValue(tags, TAG.machine) : prefixOfToken(token));
     if (!owner || !couldTakeBack(view, owner, instances.get(owner.record.memory?.instance?.id ?? ''), place))
       return 'stray';
@@ -79,7 +89,9 @@ function ownFlag({ id, token, tags }: InstanceView, standing: Standing, { deploy
   const fate =
     standing === 'mendable'
       ? 'Its machine takes it back once its item is valid.'
-      : `Muster will not end it unasked: muster reap ${id} does.`;
+      : tagValue(tags, TAG.released) === undefined
+        ? `Muster will not end it unasked: muster reap ${id} does.`
+        : `It is marked ${TAG.released}, so nothing ends it. Remove that tag and run muster reap ${id}; or, to let it run on, remove Muster's other tags.`;
   const owner = name === undefined ? undefined : { kind: 'Machine', name };
   const message = `${id} ${what}, but no record holds it. ${fate}`;
   return { type: 'OrphanInstance', resourceId: id, action: 'none', message, owner };
@@ -93,7 +105,7 @@ export function instanceFlags(
   interfaces = new Map<string, InterfaceView>(),
 ): Flag[] {
   if (!isLive(view) || standing === 'accounted') return [];
-  if (looksOurs(view, place)) return [ownFlag(view, standing, place)];
+  if (looksOurs(view, place) || isOnlyMarked(view, place)) return [ownFlag(view, standing, place)];
   if (!isWatched(view, settings)) return [];
   const flag = (type: Flag['type'], resourceId: string, fault: string): Flag => ({
     type,
