@@ -124,7 +124,7 @@ async function play(witness: Witness, scenario: Scenario, seed: number, faults: 
   await restoreRoles(witness);
   // An hour takes the brake's count back to nothing, which must let nothing go.
   if (approver.isAwaited && dice.chance(0.3)) await world.advance(HOUR_MS + 10 * MINUTE_MS);
-  const approveAll = async (): Promise<void> => void (approver.isAwaited && (await approver.approve(1)));
+  const approveAll = (): Promise<void> => (approver.isAwaited ? approver.approve(1) : Promise.resolve());
   if (witness.violations.length === 0) await checkConvergence(witness, finals, approveAll);
 }
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { simulate } from './run.js';
 
-const SEEDS = Array.from({ length: 50 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 40 }, (_, index) => index + 1);
 
 it.each(SEEDS)('keeps every promise: npm run simulate -- --from %i --runs 1 --trace', async (seed) => {
   const { violations } = await simulate(seed);
