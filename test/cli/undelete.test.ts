@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { KEPT_KIND } from '../../lib/reconcile/kept-items.js';
+import { KEPT_KIND } from '../../lib/model/record.js';
 import { writesOf } from '../ops/support.js';
 import { createWorld } from '../support/world.js';
 import { fleet, json, liveIds, pending, run, untilHeld } from './brake-support.js';
