@@ -37,6 +37,8 @@ export interface Life {
   shownAt: number;
   /** EC2 hid it for longer than the settling window, which is the limit of P1. */
   overdue: boolean;
+  /** It was given up while its deletion was held, which the reaper must not then carry out. */
+  spared?: boolean;
   /** The state table was lost during its life, which is the limit of P2. */
   orphaned: boolean;
   /** An older copy of its machine's record has been put back. */

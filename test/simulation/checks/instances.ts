@@ -30,6 +30,11 @@ function isHeld({ instance }: Life, row: StateRow | undefined): boolean {
   return claim?.token === instance.clientToken || held?.id === instance.id;
 }
 
+/** `Updating` is the reason during the brake's delay. */
+const isDeletionHeld = ({ world }: Witness, row: StateRow | undefined): boolean =>
+  ['AwaitingApproval', 'Paused', 'ItemMissing'].includes(row?.reason ?? '') ||
+  (world.settings.brake !== undefined && row?.phase === 'Deleting' && row.reason === 'Updating');
+
 export function watchInstances(witness: Witness): void {
   witness.on('life', (life) => {
     const { machine, instance } = life;
@@ -42,9 +47,10 @@ export function watchInstances(witness: Witness): void {
       witness.violate('P2', `${instance.id} was launched for ${machine}, whose record holds no claim with its token`);
   });
 
-  witness.on('record', ({ kind, name, after }) => {
+  witness.on('record', ({ kind, name, before, after }) => {
     if (kind !== 'Machine') return;
     for (const life of witness.living(name)) {
+      if (isHeld(life, before) && !isHeld(life, after)) life.spared = isDeletionHeld(witness, before);
       if (isHeld(life, after) || life.overdue || life.claimedAt === undefined) continue;
       witness.violate('P2', `${name} is ${after.phase}, and its record has let go of the live ${life.instance.id}`);
     }

@@ -27,7 +27,7 @@ function strayOutstanding(witness: Witness, life: Life): string[] {
   const specs = witness.journal.of('Machine', life.machine).flatMap(({ spec }) => spec ?? []);
   const mayBeRetained = specs.some(({ deletionPolicy, adopt }) => deletionPolicy === 'retain' || adopt);
   // A launch template's `muster:released` spares an instance that Muster gave up before it could take the tag off.
-  const isSpared = mayBeRetained || terminationProtection || TAG.released in tags;
+  const isSpared = life.spared || mayBeRetained || terminationProtection || TAG.released in tags;
   const mayStay = life.orphaned || (life.overdue && isSpared);
   if (!mayStay) return [`has left ${id} running`];
   // An adopted instance without Muster's tags is as it was before: the user's.
