@@ -44,7 +44,7 @@ describe('an old backup, copied over the state table', () => {
     await muster(world, ['resume']);
     await world.advance(2 * HOUR_MS);
 
-    expect([writesSince(world, since), liveIds(world)]).toEqual([[], [ids[0], ids[1], real].sort()]);
+    expect([writesSince(world, since), liveIds(world)]).toEqual([[], [ids[0], ids[1], real].map(String).sort()]);
     expect(world.status('m0')).toMatchObject({ phase: 'Deleted', reason: 'Released' });
     expect(world.status('m1')).toMatchObject({ phase: 'Deleted', message: expect.stringContaining('renamed') });
     expect(world.status('m2')).toMatchObject({ phase: 'Ready', instanceId: real });
