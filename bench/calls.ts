@@ -1,15 +1,15 @@
 /** EC2 and IAM calls for 20 machines that share a role, against moto, in real time. */
 import { setTimeout } from 'node:timers/promises';
+import { DescribeSubnetsCommand } from '@aws-sdk/client-ec2';
 import { CreateRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { clientOf } from '../lib/aws/connection.js';
 import { putRow } from '../lib/aws/dynamodb.js';
+import { ec2 } from '../lib/aws/ec2.js';
 import { Cloud } from '../lib/local/cloud.js';
+import { HANDLERS } from '../lib/local/handlers.js';
 import { openUpstream, parseUpstream } from '../lib/local/upstream.js';
 import { desiredTableName } from '../lib/model/names.js';
 import { parseSettings } from '../lib/model/settings.js';
-import { HANDLERS } from '../lib/reconcile/handlers.js';
-import { DescribeSubnetsCommand } from '@aws-sdk/client-ec2';
-import { ec2 } from '../lib/aws/ec2.js';
 import { setup } from '../scripts/tools.js';
 import { startMoto } from '../test/moto/server.js';
 import { MACHINE } from './fleet.js';

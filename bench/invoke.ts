@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { environmentOf } from '../lib/infra/environment.js';
+import { environmentOf } from '../lib/model/environment.js';
 import { type Settings, parseSettings } from '../lib/model/settings.js';
 
 export interface Invocation {

@@ -1,4 +1,6 @@
-import { lambda } from '../lib/reconcile/lambda.js';
-import { clusterStep } from '../lib/reconcile/cluster/index.js';
+import { lambda } from '../lib/engine/lambda.js';
+import { stepHandler } from '../lib/engine/step.js';
+import { clusterWorkflow } from '../lib/kinds/cluster/actions.js';
+import { KINDS } from '../lib/kinds/index.js';
 
-export const handler = lambda(clusterStep);
+export const handler = lambda(KINDS, stepHandler(clusterWorkflow));

@@ -1,4 +1,5 @@
-import { dispatch } from '../lib/reconcile/dispatch.js';
-import { lambda } from '../lib/reconcile/lambda.js';
+import { dispatch } from '../lib/engine/dispatch.js';
+import { lambda } from '../lib/engine/lambda.js';
+import { KINDS } from '../lib/kinds/index.js';
 
-export const handler = lambda(dispatch);
+export const handler = lambda(KINDS, dispatch);

@@ -1,4 +1,6 @@
-import { lambda } from '../lib/reconcile/lambda.js';
-import { machineStep } from '../lib/reconcile/machine/index.js';
+import { lambda } from '../lib/engine/lambda.js';
+import { stepHandler } from '../lib/engine/step.js';
+import { KINDS } from '../lib/kinds/index.js';
+import { machineWorkflow } from '../lib/kinds/machine/actions.js';
 
-export const handler = lambda(machineStep);
+export const handler = lambda(KINDS, stepHandler(machineWorkflow));

@@ -1,4 +1,6 @@
-import { lambda } from '../lib/reconcile/lambda.js';
-import { profileStep } from '../lib/reconcile/profile/index.js';
+import { lambda } from '../lib/engine/lambda.js';
+import { stepHandler } from '../lib/engine/step.js';
+import { KINDS } from '../lib/kinds/index.js';
+import { profileWorkflow } from '../lib/kinds/profile/actions.js';
 
-export const handler = lambda(profileStep);
+export const handler = lambda(KINDS, stepHandler(profileWorkflow));

@@ -1,4 +1,5 @@
-import { publish } from '../lib/reconcile/publish.js';
-import { lambda } from '../lib/reconcile/lambda.js';
+import { lambda } from '../lib/engine/lambda.js';
+import { publish } from '../lib/engine/publish.js';
+import { KINDS } from '../lib/kinds/index.js';
 
-export const handler = lambda(publish);
+export const handler = lambda(KINDS, publish);

@@ -3,4 +3,4 @@ export { MusterStack, type MusterStackProps } from './infra/stack.js';
 export type { FunctionName } from './infra/wiring.js';
 export type { DriftDetail, MusterEvent, StatusChangedDetail } from './model/events.js';
 export type { MusterSettings } from './model/settings.js';
-export type { MetricName } from './reconcile/context.js';
+export type { MetricName } from './model/environment.js';

@@ -11,7 +11,7 @@ import { describe, expect, it } from 'vitest';
 import { putRow, updateRow } from '../lib/aws/dynamodb.js';
 import { FORMAT_VERSION } from '../lib/model/record.js';
 import { HOUR_MS, MINUTE_MS } from '../lib/model/timing.js';
-import { desiredTable, stateTable } from '../lib/reconcile/tables.js';
+import { desiredTable, stateTable } from '../lib/store/tables.js';
 import { callsOf, detailsOf, worldWithMachine, writesSince } from './support/machines.js';
 import { createWorld } from './support/world.js';
 

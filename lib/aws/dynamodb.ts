@@ -25,7 +25,7 @@ export interface Condition {
   values?: Plain;
 }
 
-export interface Change extends Condition {
+export interface RowUpdate extends Condition {
   /** An undefined value removes its attribute. */
   set?: Plain;
   setIfAbsent?: Plain;
@@ -116,7 +116,7 @@ export async function queryIndex(table: Table, index: string, attribute: string,
 }
 
 /** @returns the row afterwards, or undefined if the condition was false. */
-export async function updateRow(table: Table, key: Key, change: Change): Promise<Plain | undefined> {
+export async function updateRow(table: Table, key: Key, change: RowUpdate): Promise<Plain | undefined> {
   const values = { ...change.values };
   const clauses = { SET: [] as string[], REMOVE: [] as string[], ADD: [] as string[] };
   const hold = (name: string, value: unknown): string => {

@@ -9,6 +9,7 @@ import {
   DetachVolumeCommand,
   DisassociateAddressCommand,
   DisassociateIamInstanceProfileCommand,
+  type HttpTokensState,
   ModifyInstanceAttributeCommand,
   type ModifyInstanceAttributeRequest,
   ModifyInstanceMetadataOptionsCommand,
@@ -21,8 +22,8 @@ import {
   StopInstancesCommand,
   TerminateInstancesCommand,
   UnmonitorInstancesCommand,
+  type VolumeType,
 } from '@aws-sdk/client-ec2';
-import type { Disk, Machine } from '../model/machine.js';
 import { nameInArn, sameIamName } from '../model/names.js';
 import type { ProfileView } from '../model/observed.js';
 import { type Tags, toTagList } from '../model/tags.js';
@@ -81,7 +82,7 @@ export async function modifyInterface(aws: Connection, request: ModifyNetworkInt
 export async function setMetadata(
   aws: Connection,
   InstanceId: string,
-  { httpTokens, hopLimit, instanceTags }: NonNullable<Machine['metadataOptions']>,
+  { httpTokens, hopLimit, instanceTags }: { httpTokens?: HttpTokensState; hopLimit?: number; instanceTags?: boolean },
 ): Promise<void> {
   const command = new ModifyInstanceMetadataOptionsCommand({
     InstanceId,
@@ -92,7 +93,11 @@ export async function setMetadata(
   await named('ec2:ModifyInstanceMetadataOptions', ec2(aws).send(command));
 }
 
-export async function modifyVolume(aws: Connection, VolumeId: string, disk: Disk): Promise<void> {
+export async function modifyVolume(
+  aws: Connection,
+  VolumeId: string,
+  disk: { sizeGiB?: number; type?: VolumeType; iops?: number; throughput?: number },
+): Promise<void> {
   const command = new ModifyVolumeCommand({
     VolumeId,
     Size: disk.sizeGiB,

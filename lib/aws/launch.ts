@@ -13,11 +13,15 @@ import {
   type RunInstancesRequest,
 } from '@aws-sdk/client-ec2';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
-import type { Machine } from '../model/machine.js';
-import type { InstanceView } from '../model/observed.js';
-import type { GroupVpc, InstanceTypeView, Offering, SubnetView } from '../plan/machine/preflight.js';
-import type { Image } from '../plan/machine/request.js';
-import type { Template } from '../plan/machine/template.js';
+import type {
+  GroupVpc,
+  Image,
+  InstanceTypeView,
+  InstanceView,
+  Offering,
+  SubnetView,
+  Template,
+} from '../model/observed.js';
 import { type Connection, clientOf } from './connection.js';
 import { byIds, ec2, everyPage, instanceView } from './ec2.js';
 import { classify, isDryRunSuccess, named, tolerate } from './errors.js';
@@ -55,7 +59,7 @@ export async function getImage(aws: Connection, id: string): Promise<Image | und
 
 export async function getTemplate(
   aws: Connection,
-  { id, name, version = '$Default' }: NonNullable<Machine['launchTemplate']>,
+  { id, name, version = '$Default' }: { id?: string; name?: string; version?: string | number },
 ): Promise<Template | undefined> {
   const command = new DescribeLaunchTemplateVersionsCommand({
     LaunchTemplateId: id,

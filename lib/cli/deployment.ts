@@ -1,7 +1,6 @@
 /** What the commands that talk to a deployment begin with. */
-import { inOrderOfNeed } from '../client/changes.js';
-import type { Item } from '../model/item.js';
-import { type OpenDeployment, openDeployment } from '../ops/context.js';
+import { type OpenDeployment, openDeployment } from '../client/deployment.js';
+import { type Item, KINDS } from '../kinds/index.js';
 import { readManifest } from './manifest/index.js';
 import type { Session } from './session.js';
 import { styled } from './text.js';
@@ -23,5 +22,5 @@ export async function openWithManifest(session: Session, paths: string[]): Promi
   const opening = open(session);
   const settings = (await opening.catch(() => undefined))?.control.settings;
   const manifest = await readManifest(paths, session, settings);
-  return { ...(await opening), items: inOrderOfNeed(manifest.map(({ item }) => item)) };
+  return { ...(await opening), items: KINDS.inOrderOfNeed(manifest.map(({ item }) => item)) };
 }

@@ -1,11 +1,10 @@
 import * as z from 'zod/mini';
-import { SCHEMAS } from '../model/item.js';
-import { KINDS } from '../model/names.js';
+import { KINDS } from '../kinds/index.js';
 
 /** For editors: one document of a manifest, which is an item or a list of them. `muster validate` checks more. */
 export function manifestJsonSchema(): Record<string, unknown> {
-  const definitions = KINDS.map((kind) => {
-    const { $schema: _, ...schema } = z.toJSONSchema(SCHEMAS[kind], {
+  const definitions = KINDS.names.map((kind) => {
+    const { $schema: _, ...schema } = z.toJSONSchema(KINDS.get(kind)!.schema, {
       target: 'draft-7',
       io: 'input',
       unrepresentable: 'any',
@@ -20,8 +19,8 @@ export function manifestJsonSchema(): Record<string, unknown> {
   const item = {
     type: 'object',
     required: ['kind', 'name'],
-    properties: { kind: { enum: KINDS } },
-    allOf: KINDS.map((kind) => ({
+    properties: { kind: { enum: KINDS.names } },
+    allOf: KINDS.names.map((kind) => ({
       if: { required: ['kind'], properties: { kind: { const: kind } } },
       // oxlint-disable-next-line unicorn/no-thenable -- JSON Schema's keyword
       then: { $ref: `#/definitions/${kind}` },

@@ -1,11 +1,11 @@
 /** Applying an earlier manifest looks like a way back from `muster replace`, but it keeps that command's token. */
-import type { Change } from '../client/changes.js';
+import type { ItemChange } from '../client/changes.js';
+import type { Item } from '../kinds/index.js';
+import { type MachineMemory, mayHaveBeenSent } from '../kinds/machine/memory.js';
 import { digest } from '../model/digest.js';
-import type { Item } from '../model/item.js';
-import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
 import { keyText } from '../model/record.js';
-import type { Context } from '../reconcile/context.js';
-import { readSubject } from '../reconcile/records.js';
+import type { Context } from '../store/context.js';
+import { readResource } from '../store/records.js';
 
 function isUnsent(token: string, { instance, ending, usedReplaceTokens = [] }: MachineMemory): boolean {
   if (!instance) return false;
@@ -15,10 +15,14 @@ function isUnsent(token: string, { instance, ending, usedReplaceTokens = [] }: M
 }
 
 /** The warning for a change that keeps a replacement which the manifest does not ask for, and that can still be called off. */
-export async function keptReplacementWarning(ctx: Context, item: Item, change: Change): Promise<string | undefined> {
+export async function keptReplacementWarning(
+  ctx: Context,
+  item: Item,
+  change: ItemChange,
+): Promise<string | undefined> {
   const token = change.after?.replaceToken?.S;
   if (item.kind !== 'Machine' || item.replaceToken !== undefined || token === undefined) return undefined;
-  const { memory = {} } = (await readSubject<Item, MachineMemory>(ctx, change.key)).record;
+  const { memory = {} } = (await readResource<Item, MachineMemory>(ctx, change.key)).record;
   if (!isUnsent(digest(token), memory)) return undefined;
   return (
     `${keyText(change.key)} has a replacement outstanding from \`muster replace\`. Applying the manifest keeps it, ` +

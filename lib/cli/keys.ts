@@ -1,19 +1,20 @@
 /** Kinds and names as people type them. */
 import type { ItemName } from '../client/item-names.js';
+import { KINDS, type Kind } from '../kinds/index.js';
 import { closest } from '../model/closest.js';
-import { KINDS, type Key, type Kind } from '../model/names.js';
+import type { Key } from '../model/names.js';
 import { quote } from '../model/problems.js';
 
 function knownKind(word: string): Kind | undefined {
   const letters = word.toLowerCase().replace(/[-_]/g, '').replace(/s$/, '');
-  return letters === 'profile' ? 'InstanceProfile' : KINDS.find((kind) => kind.toLowerCase() === letters);
+  return letters === 'profile' ? 'InstanceProfile' : KINDS.names.find((kind) => kind.toLowerCase() === letters);
 }
 
 /** In any case, singular or plural. */
 export function kindOf(word: string): Kind {
   const kind = knownKind(word);
   if (kind) return kind;
-  const meant = closest(word, KINDS);
+  const meant = closest(word, KINDS.names);
   const fix = meant ? `did you mean ${meant.toLowerCase()}?` : 'use machine, instanceprofile or cluster.';
   throw new Error(`${quote(word)} is not a kind; ${fix}`);
 }

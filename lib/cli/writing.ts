@@ -1,11 +1,11 @@
 /** Carries out changes to the desired table, and says exactly which were made. */
-import { type Change, type Outcome, commit, writeBatches, writesAnything } from '../client/changes.js';
+import type { Table } from '../aws/dynamodb.js';
+import { type ItemChange, type WriteOutcome, commit, writeBatches, writesAnything } from '../client/changes.js';
+import type { OpenDeployment } from '../client/deployment.js';
 import { MusterError } from '../client/errors.js';
 import type { Goal } from '../client/wait.js';
-import type { Table } from '../aws/dynamodb.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
-import type { OpenDeployment } from '../ops/context.js';
 import { warnIfPaused } from './deployment.js';
 import { failureText } from './failure.js';
 import type { Session } from './session.js';
@@ -16,7 +16,7 @@ import { type WaitFlags, reportWaited, watch } from './waiting.js';
 export { CALLS_AT_ONCE } from '../client/changes.js';
 
 interface Written extends Key {
-  outcome: Outcome | 'failed' | 'unconfirmed' | 'skipped';
+  outcome: WriteOutcome | 'failed' | 'unconfirmed' | 'skipped';
   error?: string;
 }
 
@@ -31,7 +31,7 @@ const STYLES: Record<Written['outcome'], Style> = {
   skipped: 'yellow',
 };
 
-async function attempt(table: Table, change: Change): Promise<Written> {
+async function attempt(table: Table, change: ItemChange): Promise<Written> {
   try {
     return { ...change.key, outcome: await commit(table, change) };
   } catch (error) {
@@ -40,13 +40,13 @@ async function attempt(table: Table, change: Change): Promise<Written> {
   }
 }
 
-const skip = (change: Change): Written => ({
+const skip = (change: ItemChange): Written => ({
   ...change.key,
   outcome: writesAnything(change) ? 'skipped' : change.outcome,
 });
 
 /** It stops at a failure. */
-async function writeAll(session: Session, table: Table, changes: Change[]): Promise<Written[]> {
+async function writeAll(session: Session, table: Table, changes: ItemChange[]): Promise<Written[]> {
   const results: Written[] = [];
   let stopped = false;
   for (const batch of writeBatches(changes)) {
@@ -73,7 +73,7 @@ function reportPartial(session: Session, results: Written[]): void {
 export async function writeAndWait(
   session: Session,
   deployment: OpenDeployment,
-  changes: Change[],
+  changes: ItemChange[],
   goal: Goal,
   flags: WaitFlags,
 ): Promise<number> {

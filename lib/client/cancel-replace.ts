@@ -1,7 +1,7 @@
 /** Calls off a replacement, by taking its `replaceToken` out of the item. */
 import { getRow } from '../aws/dynamodb.js';
+import { type MachineMemory, mayHaveBeenSent } from '../kinds/machine/memory.js';
 import { digest } from '../model/digest.js';
-import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
 import type { Key } from '../model/names.js';
 import { keyText, parseRecord } from '../model/record.js';
 import { OWN_TOKEN_PREFIX } from './changes.js';

@@ -1,23 +1,24 @@
 /** What a put, a delete or a replacement would write. Each reads the stored item and writes nothing. */
 import { randomUUID } from 'node:crypto';
 import type { Table } from '../aws/dynamodb.js';
+import { policyOf } from '../engine/plan/gate/policy.js';
+import { type Item, KINDS } from '../kinds/index.js';
+import type { Machine } from '../kinds/machine/spec.js';
 import { type Attributes, type Plain, fromAttributes, toAttributes } from '../model/attributes.js';
-import { type Item, problemsMessage, readItem, termsOf } from '../model/item.js';
+import { problemsMessage } from '../model/item.js';
 import { batchesOf, groupBy } from '../model/lists.js';
-import type { Machine } from '../model/machine.js';
-import { KINDS, type Key } from '../model/names.js';
+import type { Key } from '../model/names.js';
 import type { Problem } from '../model/problems.js';
 import { keyText } from '../model/record.js';
 import type { Settings } from '../model/settings.js';
-import { policyOf } from '../plan/gate/policy.js';
 import { MusterError, notFound } from './errors.js';
 import { limitProblems } from './limits.js';
 import { type Write, readStored, sameItem, writeStored } from './stored.js';
 
-export type Outcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'absent';
+export type WriteOutcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'absent';
 
-export interface Change extends Write {
-  outcome: Outcome;
+export interface ItemChange extends Write {
+  outcome: WriteOutcome;
   /** Changes of different stages are never written at the same time. */
   stage?: number;
 }
@@ -36,7 +37,7 @@ export function checkedItem(item: Item): Item {
   const overLimit = limitProblems(item);
   if (overLimit.length > 0) throw invalid(key, overLimit);
   const plain = fromAttributes(toAttributes(item));
-  const reading = readItem(plain);
+  const reading = KINDS.read<Item>(plain);
   if (reading.state === 'invalid') throw invalid(key, reading.problems);
   return plain as Item;
 }
@@ -48,46 +49,40 @@ function keepingOwnToken(item: Item, before: Attributes | undefined): Plain {
 }
 
 /** `item` must have been checked. */
-export async function changeToPut(table: Table, item: Item): Promise<Change> {
+export async function changeToPut(table: Table, item: Item): Promise<ItemChange> {
   const key = { kind: item.kind, name: item.name };
   const before = await readStored(table, key);
   const after = toAttributes(keepingOwnToken(item, before));
   return { key, before, after, outcome: !before ? 'created' : sameItem(before, after) ? 'unchanged' : 'updated' };
 }
 
-export async function changeToDelete(table: Table, { kind, name }: Key): Promise<Change> {
+export async function changeToDelete(table: Table, { kind, name }: Key): Promise<ItemChange> {
   const before = await readStored(table, { kind, name });
   return { key: { kind, name }, before, outcome: before ? 'deleted' : 'absent' };
 }
 
 /** Refuses a replacement that would be held: it would go off later, when nobody expects it. */
-export async function changeToReplace(table: Table, name: string, settings?: Settings): Promise<Change> {
+export async function changeToReplace(table: Table, name: string, settings?: Settings): Promise<ItemChange> {
   const key = { kind: 'Machine', name };
   const before = await readStored(table, key);
-  const reading = readItem<Machine>(before && fromAttributes(before), settings);
+  const reading = KINDS.read<Machine>(before && fromAttributes(before), settings);
   if (reading.state === 'absent') throw notFound(key);
   if (reading.state === 'invalid') throw invalid(key, reading.problems);
   const { paused, terminationProtection } = reading.spec;
-  const terminates = policyOf(termsOf(reading.spec)) === 'delete';
+  const terminates = policyOf(reading.terms) === 'delete';
   const obstacle = paused ? 'paused' : terminationProtection && terminates && 'terminationProtection';
   if (obstacle) throw new MusterError('Refused', `${keyText(key)} has ${obstacle}: true. Set it to false first.`);
   const after = { ...before, replaceToken: { S: `${OWN_TOKEN_PREFIX}${randomUUID()}` } };
   return { key, before, after, outcome: 'updated' };
 }
 
-/** What others depend on comes first: clusters, profiles, machines. */
-export function inOrderOfNeed<K extends Key>(keys: K[]): K[] {
-  const rank = ({ kind }: Key): number => (KINDS as readonly string[]).indexOf(kind);
-  return keys.toSorted((a, b) => rank(b) - rank(a));
-}
-
 /** What may be written at the same time: one kind after another, so that no machine is written if its cluster could not be. */
-export const writeBatches = (changes: Change[]): Change[][] =>
+export const writeBatches = (changes: ItemChange[]): ItemChange[][] =>
   groupBy(changes, ({ stage, key }) => [stage, key.kind]).flatMap((group) => batchesOf(group, CALLS_AT_ONCE));
 
-export const writesAnything = ({ outcome }: Change): boolean => outcome !== 'unchanged' && outcome !== 'absent';
+export const writesAnything = ({ outcome }: ItemChange): boolean => outcome !== 'unchanged' && outcome !== 'absent';
 
-export async function commit(table: Table, change: Change): Promise<Outcome> {
+export async function commit(table: Table, change: ItemChange): Promise<WriteOutcome> {
   if (writesAnything(change)) await writeStored(table, change);
   return change.outcome;
 }

@@ -1,13 +1,12 @@
 import type { Connection } from '../aws/connection.js';
-import type { Item } from '../model/item.js';
+import type { PendingEnding } from '../engine/plan/pending.js';
+import type { Item } from '../kinds/index.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
 import type { Finding } from '../model/status.js';
-import { type OpenDeployment, openDeployment } from '../ops/context.js';
-import type { PendingEnding } from '../plan/pending.js';
 import { type CancelledReplacement, cancelReplace } from './cancel-replace.js';
 import {
-  type Outcome,
+  type WriteOutcome,
   changeToDelete,
   changeToPut,
   changeToReplace,
@@ -15,12 +14,13 @@ import {
   commit,
   writeBatches,
 } from './changes.js';
+import { type OpenDeployment, openDeployment } from './deployment.js';
 import { type DryRun, dryRunDelete, dryRunPut } from './dry-run.js';
 import { type Entry, type ListOptions, entryOf, findRows, listEntries, listFindings } from './entries.js';
 import { type ConnectionOptions, connectionFromEnvironment } from './environment.js';
 import { MusterError } from './errors.js';
 import type { ItemName } from './item-names.js';
-import { approveEndings, listPending, readSnapshot } from './pending.js';
+import { approveEndings, listPending, readPendingInput } from './pending.js';
 import { type Tables, inDeployment, tablesOf } from './tables.js';
 import { type Undeletion, changesToUndelete, changesToUndeleteAll } from './undelete.js';
 import { type WaitOptions, waitForAll } from './wait.js';
@@ -70,7 +70,7 @@ export class MusterClient {
         const fact = ifRevision === null ? 'already exists' : `is not at revision ${JSON.stringify(ifRevision)}`;
         throw new MusterError('Conflict', `${keyText(change.key)} ${fact}.`);
       }
-      return (await commit(desired, change)) as Exclude<Outcome, 'deleted' | 'absent'>;
+      return (await commit(desired, change)) as Exclude<WriteOutcome, 'deleted' | 'absent'>;
     });
   }
 
@@ -93,14 +93,14 @@ export class MusterClient {
 
   /** What deleting all of these items would end. It writes nothing. */
   dryRunDelete(keys: Key[]): Promise<DryRun> {
-    return this.#withDeployment(async (deployment) => dryRunDelete(await readSnapshot(deployment), keys));
+    return this.#withDeployment(async (deployment) => dryRunDelete(await readPendingInput(deployment), keys));
   }
 
   /** What `replace` would end. It writes nothing, and throws what `replace` would. */
   dryRunReplace(name: string): Promise<DryRun> {
     return this.#withDeployment(async (deployment) => {
       const change = await changeToReplace(deployment.tables.desired, name);
-      return dryRunPut(await readSnapshot(deployment), change);
+      return dryRunPut(await readPendingInput(deployment), change);
     });
   }
 

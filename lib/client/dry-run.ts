@@ -1,13 +1,12 @@
 /** What a delete, a replacement or a resume would end: the gate, asked about tables that are changed only in memory. */
+import { type PendingEnding, asIfRemoved, pendingEndings } from '../engine/plan/pending.js';
+import { type Item, KINDS } from '../kinds/index.js';
 import { fromAttributes } from '../model/attributes.js';
-import type { BrakeState } from '../model/brake.js';
-import { readItem } from '../model/item.js';
+import { type BrakeState, isEngaged } from '../model/brake.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
-import { isEngaged } from '../plan/gate/brake.js';
-import { type PendingEnding, asIfRemoved, pendingEndings } from '../plan/pending.js';
-import type { Change } from './changes.js';
-import type { Snapshot } from './pending.js';
+import type { ItemChange } from './changes.js';
+import type { PendingInput } from './pending.js';
 
 export interface DryRun {
   endings: PendingEnding[];
@@ -15,30 +14,30 @@ export interface DryRun {
   brake: 'none' | 'clear' | 'engages' | 'engaged';
 }
 
-type Subjects = Snapshot['subjects'];
+type Resources = PendingInput['resources'];
 
 const WOULD_ENGAGE = 'The brake would engage, and hold it until muster approve.';
 
-const unpaused = (subjects: Subjects): Subjects => subjects.map((subject) => ({ ...subject, paused: false }));
+const unpaused = (resources: Resources): Resources => resources.map((resource) => ({ ...resource, paused: false }));
 
-function brakeAfter(snapshot: Snapshot, subjects: Subjects): DryRun['brake'] {
-  if (!snapshot.settings.brake) return 'none';
-  const brake: BrakeState = subjects[0]?.brake ?? { entries: new Map() };
-  if (brake.unreadable || isEngaged(brake, snapshot)) return 'engaged';
+function brakeAfter(input: PendingInput, resources: Resources): DryRun['brake'] {
+  if (!input.settings.brake) return 'none';
+  const brake: BrakeState = resources[0]?.brake ?? { entries: new Map() };
+  if (brake.unreadable || isEngaged(brake, input)) return 'engaged';
   const entries = new Map(brake.entries);
   // The brake counts during a pause too, but an ending shows only its first hold, which would be the pause.
-  const waiting = pendingEndings(unpaused(subjects), snapshot).filter(({ heldBy }) => heldBy === 'delay');
+  const waiting = pendingEndings(unpaused(resources), input).filter(({ heldBy }) => heldBy === 'delay');
   const alreadyCounted = new Set([...entries.values()].filter(({ wentAt }) => wentAt === undefined).map(keyText));
   for (const { kind, name } of waiting.filter((ending) => !alreadyCounted.has(keyText(ending)))) {
-    entries.set(keyText({ kind, name }), { kind, name, countedAt: snapshot.now });
+    entries.set(keyText({ kind, name }), { kind, name, countedAt: input.now });
   }
-  return isEngaged({ entries }, snapshot) ? 'engages' : 'clear';
+  return isEngaged({ entries }, input) ? 'engages' : 'clear';
 }
 
 /** @param keys only their endings are listed; without it, all are. */
-function dryRun(snapshot: Snapshot, subjects: Subjects, keys?: Set<string>): DryRun {
-  const brake = brakeAfter(snapshot, subjects);
-  const endings = pendingEndings(subjects, snapshot)
+function dryRun(input: PendingInput, resources: Resources, keys?: Set<string>): DryRun {
+  const brake = brakeAfter(input, resources);
+  const endings = pendingEndings(resources, input)
     .filter((ending) => keys?.has(keyText(ending)) ?? true)
     .map((ending): PendingEnding =>
       brake === 'engages' && ending.heldBy === 'delay'
@@ -48,20 +47,20 @@ function dryRun(snapshot: Snapshot, subjects: Subjects, keys?: Set<string>): Dry
   return { endings, brake };
 }
 
-export function dryRunDelete(snapshot: Snapshot, keys: Key[]): DryRun {
+export function dryRunDelete(input: PendingInput, keys: Key[]): DryRun {
   const removed = new Set(keys.map(keyText));
-  const subjects = snapshot.subjects.map((subject) =>
-    removed.has(keyText(subject.record)) ? asIfRemoved(subject, snapshot.now) : subject,
+  const resources = input.resources.map((resource) =>
+    removed.has(keyText(resource.record)) ? asIfRemoved(resource, input.now) : resource,
   );
-  return dryRun(snapshot, subjects, removed);
+  return dryRun(input, resources, removed);
 }
 
-export function dryRunPut(snapshot: Snapshot, { key, after = {} }: Change): DryRun {
-  const item = readItem(fromAttributes(after), snapshot.settings);
-  const subjects = snapshot.subjects.map((subject) =>
-    keyText(subject.record) === keyText(key) ? { ...subject, item } : subject,
+export function dryRunPut(input: PendingInput, { key, after = {} }: ItemChange): DryRun {
+  const item = KINDS.read<Item>(fromAttributes(after), input.settings);
+  const resources = input.resources.map((resource) =>
+    keyText(resource.record) === keyText(key) ? { ...resource, item } : resource,
   );
-  return dryRun(snapshot, subjects, new Set([keyText(key)]));
+  return dryRun(input, resources, new Set([keyText(key)]));
 }
 
-export const dryRunResume = (snapshot: Snapshot): DryRun => dryRun(snapshot, unpaused(snapshot.subjects));
+export const dryRunResume = (input: PendingInput): DryRun => dryRun(input, unpaused(input.resources));

@@ -1,12 +1,12 @@
 /** `ec2-muster/client`: for programs that ask for machines. It loads the DynamoDB client, and not CDK. */
-export type { Cluster } from '../model/cluster.js';
+export type { Cluster } from '../kinds/cluster/spec.js';
 export type { DriftDetail, MusterEvent, StatusChangedDetail } from '../model/events.js';
-export type { Item } from '../model/item.js';
-export type { Machine } from '../model/machine.js';
-export type { Key, Kind } from '../model/names.js';
-export type { InstanceProfile } from '../model/profile.js';
+export type { Item, Kind } from '../kinds/index.js';
+export type { Machine } from '../kinds/machine/spec.js';
+export type { Key } from '../model/names.js';
+export type { InstanceProfile } from '../kinds/profile/spec.js';
 export type { Finding, FindingType, Phase, Reason, Status } from '../model/status.js';
-export type { PendingEnding } from '../plan/pending.js';
+export type { PendingEnding } from '../engine/plan/pending.js';
 export type { CancelledReplacement } from './cancel-replace.js';
 export { MusterClient, type MusterClientOptions, type PutOptions, type Undeleted } from './client.js';
 export type { DryRun } from './dry-run.js';

@@ -1,40 +1,48 @@
 /** What Muster is about to end or is holding, and approving it. The two tables are all that is read. */
+import { type PendingEnding, pendingEndings } from '../engine/plan/pending.js';
+import type { Conditions } from '../model/gate.js';
 import { mapInBatches } from '../model/lists.js';
-import type { Item } from '../model/item.js';
 import type { Key, Place } from '../model/names.js';
 import { someOf } from '../model/phrases.js';
-import { keyText } from '../model/record.js';
+import { type Resource, keyText } from '../model/record.js';
+import { Registry } from '../model/registry.js';
 import { LENIENT, type Settings } from '../model/settings.js';
-import type { OpenDeployment } from '../ops/context.js';
-import type { Conditions } from '../plan/gate/types.js';
-import { type PendingEnding, pendingEndings } from '../plan/pending.js';
-import type { Subject } from '../plan/plan.js';
-import { approveTicket } from '../reconcile/brake.js';
-import { takeCensus } from '../reconcile/census.js';
+import { approveTicket } from '../store/brake.js';
+import { takeSnapshot } from '../store/snapshot.js';
 import { CALLS_AT_ONCE } from './changes.js';
+import type { OpenDeployment } from './deployment.js';
 import { readRows } from './entries.js';
 import { MusterError } from './errors.js';
 
 /** Every item and record, with what the gate needs to judge them. */
-export interface Snapshot extends Conditions {
+export interface PendingInput extends Conditions {
+  kinds: Registry;
   place: Place;
-  subjects: Subject<Item, unknown>[];
+  resources: Resource[];
 }
 
 /** For a brake whose numbers are not known. With this limit, only the brake's own row can say that it is engaged. */
 const UNKNOWN_BRAKE = { maxPerHour: Infinity, delaySeconds: 60 };
 
-export async function readSnapshot({ ctx, control }: OpenDeployment): Promise<Snapshot> {
+export async function readPendingInput({ ctx, control }: OpenDeployment): Promise<PendingInput> {
   const stored: Settings = control.settings ?? { ...ctx.settings, ...LENIENT };
-  const { subjects } = await takeCensus({ ...ctx, settings: stored });
+  const { resources } = await takeSnapshot({ ...ctx, settings: stored });
   // The stored settings lag a deploy by up to one sweep. A ticket shows that there is a brake all the same.
-  const brake = stored.brake ?? (subjects.some(({ record }) => record.books.ticket) ? UNKNOWN_BRAKE : undefined);
-  return { subjects, settings: { ...stored, brake }, place: ctx.place, timing: ctx.timing, now: ctx.now() };
+  const brake =
+    stored.brake ?? (resources.some(({ record }) => record.reconcileState.ticket) ? UNKNOWN_BRAKE : undefined);
+  return {
+    resources,
+    settings: { ...stored, brake },
+    kinds: ctx.kinds,
+    place: ctx.place,
+    timing: ctx.timing,
+    now: ctx.now(),
+  };
 }
 
 export async function listPending(deployment: OpenDeployment): Promise<PendingEnding[]> {
-  const snapshot = await readSnapshot(deployment);
-  return pendingEndings(snapshot.subjects, snapshot);
+  const input = await readPendingInput(deployment);
+  return pendingEndings(input.resources, input);
 }
 
 export const notHeld = (names: string[]): MusterError =>
@@ -54,7 +62,7 @@ export async function approveEndings(
   const approved = await mapInBatches(endings, CALLS_AT_ONCE, async (ending) => {
     const key: Key = { kind: ending.kind, name: ending.name };
     const [rows] = await readRows(tables, [key]);
-    const ticket = rows?.record?.books.ticket?.id;
+    const ticket = rows?.record?.reconcileState.ticket?.id;
     return ticket !== undefined && ticket === ending.ticket && approveTicket(ctx, key, ticket);
   });
   return endings.filter((_, index) => approved[index]);

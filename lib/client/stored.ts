@@ -5,10 +5,10 @@
 import { DeleteItemCommand, GetItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { type Table, dynamodb } from '../aws/dynamodb.js';
 import { classify, errorText, named } from '../aws/errors.js';
+import { KINDS } from '../kinds/index.js';
 import { type Attributes, fromAttributes, toAttributes } from '../model/attributes.js';
 import { same } from '../model/digest.js';
-import { SCHEMAS } from '../model/item.js';
-import { type Key, isKind } from '../model/names.js';
+import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
 import { MusterError } from './errors.js';
 
@@ -40,7 +40,7 @@ interface Condition {
 
 function unchangedSince({ key, before }: Write): Condition {
   if (!before) return { ConditionExpression: 'attribute_not_exists(#n)', ExpressionAttributeNames: { '#n': 'name' } };
-  const known = isKind(key.kind) ? Object.keys(SCHEMAS[key.kind].shape) : ['name'];
+  const known = Object.keys(KINDS.get(key.kind)?.schema.shape ?? { name: true });
   const names = [...new Set([...known, ...Object.keys(before)])].slice(0, MAX_COMPARED);
   const tests = names.map((name, at) => (before[name] ? `#a${at} = :a${at}` : `attribute_not_exists(#a${at})`));
   return {

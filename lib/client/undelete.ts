@@ -1,22 +1,23 @@
 /** What putting removed items back would write. Each function reads, and writes nothing. */
+import { pendingEndings } from '../engine/plan/pending.js';
+import { KINDS } from '../kinds/index.js';
+import { type MachineMemory, mayHaveBeenSent } from '../kinds/machine/memory.js';
 import { type Plain, fromAttributes } from '../model/attributes.js';
 import { expiryOf } from '../model/item.js';
 import { mapInBatches } from '../model/lists.js';
-import { type MachineMemory, mayHaveBeenSent } from '../model/machine-memory.js';
-import { KINDS, type Key } from '../model/names.js';
+import type { Key } from '../model/names.js';
 import { someOf } from '../model/phrases.js';
 import { type StateRecord, keyText } from '../model/record.js';
-import type { OpenDeployment } from '../ops/context.js';
-import { pendingEndings } from '../plan/pending.js';
-import { KEPT_DAYS, readKeptItem } from '../reconcile/kept-items.js';
-import { CALLS_AT_ONCE, type Change, inOrderOfNeed } from './changes.js';
+import { KEPT_DAYS, readKeptItem } from '../store/kept-items.js';
+import { CALLS_AT_ONCE, type ItemChange } from './changes.js';
+import type { OpenDeployment } from './deployment.js';
 import { type Rows, readRows } from './entries.js';
 import { MusterError } from './errors.js';
 import { type ItemName, ambiguous, nameText } from './item-names.js';
-import { readSnapshot } from './pending.js';
+import { readPendingInput } from './pending.js';
 import type { Tables } from './tables.js';
 
-export interface Undeletion extends Change {
+export interface Undeletion extends ItemChange {
   outcome: 'created' | 'unchanged';
   /** What the user may not expect of it. */
   warning?: string;
@@ -44,12 +45,12 @@ async function undeletionOf(tables: Tables, { kind, name }: Key): Promise<Undele
   if (kept.outdated) return undefined;
   const warning = warningOf(rows, fromAttributes(kept.attributes));
   // Putting the last counted item back disengages the brake, which lets the releases go on. So those come first.
-  const stage = rows.record?.books.ticket?.counted ? 1 : undefined;
+  const stage = rows.record?.reconcileState.ticket?.counted ? 1 : undefined;
   return { key, after: kept.attributes, outcome: 'created', stage, warning };
 }
 
 async function resolve(tables: Tables, { kind, name }: ItemName): Promise<Undeletion | undefined> {
-  const kinds = kind === undefined ? KINDS : [kind];
+  const kinds = kind === undefined ? KINDS.names : [kind];
   const found = await Promise.all(kinds.map((one) => undeletionOf(tables, { kind: one, name })));
   const kept = found.filter((one) => one !== undefined);
   if (kept.length > 1) throw ambiguous(kept.map(({ key }) => key));
@@ -59,7 +60,7 @@ async function resolve(tables: Tables, { kind, name }: ItemName): Promise<Undele
 /** Without repeats; by stage, and then in order of need. */
 function ordered(changes: (Undeletion | undefined)[]): Undeletion[] {
   const byKey = new Map(changes.flatMap((change) => (change ? [[keyText(change.key), change] as const] : [])));
-  return inOrderOfNeed([...byKey.values()].map(({ key }) => key))
+  return KINDS.inOrderOfNeed([...byKey.values()].map(({ key }) => key))
     .map((key) => byKey.get(keyText(key))!)
     .sort((a, b) => (a.stage ?? 0) - (b.stage ?? 0));
 }
@@ -75,16 +76,16 @@ export async function changesToUndelete(tables: Tables, names: ItemName[]): Prom
   return ordered(found);
 }
 
-const isApproved = ({ approved, books }: StateRecord): boolean =>
-  approved !== undefined && approved === books.ticket?.id;
+const isApproved = ({ approved, reconcileState }: StateRecord): boolean =>
+  approved !== undefined && approved === reconcileState.ticket?.id;
 
 /** Every removed item whose deletion has been neither approved nor sent. */
 export async function changesToUndeleteAll(
   deployment: OpenDeployment,
 ): Promise<{ changes: Undeletion[]; notKept: Key[] }> {
-  const snapshot = await readSnapshot(deployment);
-  const approved = new Set(snapshot.subjects.flatMap(({ record }) => (isApproved(record) ? [keyText(record)] : [])));
-  const held = pendingEndings(snapshot.subjects, snapshot).filter(
+  const input = await readPendingInput(deployment);
+  const approved = new Set(input.resources.flatMap(({ record }) => (isApproved(record) ? [keyText(record)] : [])));
+  const held = pendingEndings(input.resources, input).filter(
     (one) => (one.cause === 'removed' || one.cause === 'orphaned') && !one.sent && !approved.has(keyText(one)),
   );
   const found = await mapInBatches(held, CALLS_AT_ONCE, (key) => undeletionOf(deployment.tables, key));

@@ -5,9 +5,9 @@ import { CfnRule } from 'aws-cdk-lib/aws-events';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import type { Place } from '../model/names.js';
+import { allow, arnOf } from '../model/policy.js';
 import { roleFor } from './compute.js';
 import { forwardingRuleName, forwardingStackName, iamRegionOf } from './forwarding.js';
-import { allow, arnOf } from './policy.js';
 import { callPattern } from './rules.js';
 
 const TRAIL_RETENTION = Duration.days(30);

@@ -7,10 +7,11 @@ import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DefinitionBody, StateMachine, StateMachineType } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { KINDS, type Kind, WORKFLOW_OF_KIND, stateMachineName } from '../model/names.js';
-import { logGroupName } from './environment.js';
+import { KINDS, type Kind, type WorkflowName } from '../kinds/index.js';
+import { logGroupName } from '../model/environment.js';
+import { stateMachineName } from '../model/names.js';
+import { type Scope, type Statement, allow } from '../model/policy.js';
 import { managedPermissionsOf, permissionsOf } from './permissions.js';
-import { type Scope, type Statement, allow } from './policy.js';
 import { deployedBytes, functionEnvironment } from './scope.js';
 import { FUNCTIONS, type FunctionName } from './wiring.js';
 
@@ -92,13 +93,13 @@ export class Compute extends Construct {
       this.functions[name].node.addDependency(policy);
     }
 
-    this.stateMachines = recordOf(KINDS, (kind) => {
-      const name = WORKFLOW_OF_KIND[kind];
+    this.stateMachines = recordOf(KINDS.names, (kind) => {
+      const name = KINDS.get(kind)!.workflow as WorkflowName;
       const home = new Construct(homes[name], 'Workflow');
       const { functionArn } = this.functions[name];
       const invoke = allow(['lambda:InvokeFunction'], [functionArn]);
       return new StateMachine(home, 'StateMachine', {
-        stateMachineName: stateMachineName(deployment, kind),
+        stateMachineName: stateMachineName(deployment, name),
         stateMachineType: StateMachineType.STANDARD,
         definitionBody: DefinitionBody.fromString(readFileSync(built('statemachines', `${name}.asl.json`), 'utf8')),
         definitionSubstitutions: { FunctionArn: functionArn },

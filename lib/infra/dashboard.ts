@@ -1,8 +1,8 @@
 import { type Alarm, AlarmStatusWidget, Dashboard, GraphWidget, type Metric, Stats } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
+import type { Scope } from '../model/policy.js';
 import { PHASES } from '../model/status.js';
 import { musterMetric } from './monitoring.js';
-import type { Scope } from './policy.js';
 
 export function addDashboard(parent: Construct, { place, settings }: Scope, alarms: Alarm[]): Dashboard {
   const graph = (title: string, left: Metric[], stacked = false): GraphWidget =>

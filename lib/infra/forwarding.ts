@@ -1,5 +1,5 @@
 /** Where `forwardIamEvents` puts its stack. The command looks there too, so this imports no CDK. */
-import type { Place } from '../model/names.js';
+import { type Place, ruleName } from '../model/names.js';
 
 /** The one region of each partition in which IAM's events appear. */
 export function iamRegionOf(region: string): string {
@@ -8,6 +8,6 @@ export function iamRegionOf(region: string): string {
 }
 
 /** One name may be deployed to several regions, and all of their forwarders meet in IAM's. */
-export const forwardingRuleName = ({ deployment, region }: Place): string => `${deployment}-iam-to-${region}`;
+export const forwardingRuleName = ({ deployment, region }: Place): string => ruleName(deployment, `iam-to-${region}`);
 
 export const forwardingStackName = (place: Place): string => `Muster-${forwardingRuleName(place)}`;

@@ -15,12 +15,13 @@ import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Construct } from 'constructs';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../model/environment.js';
 import { DRIFT_DETECTED, EVENT_SOURCE } from '../model/events.js';
+import { ruleName } from '../model/names.js';
+import type { Scope } from '../model/policy.js';
 import type { Settings } from '../model/settings.js';
-import type { MetricName } from '../reconcile/context.js';
 import type { Compute } from './compute.js';
-import { METRIC_DIMENSION, METRIC_NAMESPACE } from './environment.js';
-import type { Scope } from './policy.js';
+import { FAILED_EXECUTIONS } from './rules.js';
 import type { Storage } from './storage.js';
 import { TABLES } from './wiring.js';
 
@@ -78,7 +79,7 @@ export class Monitoring extends Construct {
         metric: new Metric({
           namespace: 'AWS/Events',
           metricName: 'TriggeredRules',
-          dimensionsMap: { RuleName: `${settings.name}-failed-executions` },
+          dimensionsMap: { RuleName: ruleName(settings.name, FAILED_EXECUTIONS) },
           statistic: Stats.SUM,
         }),
       }),

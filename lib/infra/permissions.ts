@@ -1,32 +1,27 @@
 /** Each function's whole policy, as plain data. The tests check it against every call that they see. */
+import { KINDS, WORKFLOW_NAMES } from '../kinds/index.js';
+import { logGroupName } from '../model/environment.js';
+import { EVENT_SOURCE } from '../model/events.js';
 import {
   INSTANCE_INDEX,
-  KINDS,
   desiredTableName,
   driftQueueName,
   failureQueueName,
   stateMachineArn,
   stateTableName,
 } from '../model/names.js';
-import { EVENT_SOURCE } from '../model/events.js';
-import { clusterWrites } from './permissions-cluster.js';
-import { machineWrites, replacementChecks } from './permissions-machine.js';
-import { profileWrites } from './permissions-profile.js';
-import { logGroupName } from './environment.js';
-import { type Scope, type Statement, actions, allow, arnOf, iamArn, inRegion } from './policy.js';
-import { DRIFT_QUEUE, type FunctionName, TABLES } from './wiring.js';
-
-interface Needs {
-  /** No function may write the desired table. */
-  desired: ('GetItem' | 'BatchGetItem' | 'Scan')[];
-  state: ('GetItem' | 'BatchGetItem' | 'Scan' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem')[];
-  /** What follows `ec2:Describe`. */
-  ec2?: string[];
-  iam?: ('GetInstanceProfile' | 'ListInstanceProfiles' | 'GetRole')[];
-  further?: (scope: Scope) => Statement[];
-  /** For the managed policy. The settings may fill the inline one to IAM's limit, so what is added goes here. */
-  managed?: (scope: Scope) => Statement[];
-}
+import {
+  BY_KEY,
+  type Permissions,
+  type Scope,
+  type Statement,
+  actions,
+  allow,
+  arnOf,
+  iamArn,
+  inRegion,
+} from '../model/policy.js';
+import { DRIFT_QUEUE, type EngineFunction, type FunctionName, TABLES } from './wiring.js';
 
 const sendEvents = ({ place }: Scope): Statement[] => [
   allow(['events:PutEvents'], [arnOf(place, 'events', 'event-bus/default')], {
@@ -34,10 +29,7 @@ const sendEvents = ({ place }: Scope): Statement[] => [
   }),
 ];
 
-/** A key that a batch leaves unprocessed is read by itself. */
-const BY_KEY = ['BatchGetItem', 'GetItem'] as const;
-
-const NEEDS: Record<FunctionName, Needs> = {
+const ENGINE: Record<EngineFunction, Permissions> = {
   dispatch: { desired: [...BY_KEY], state: [...BY_KEY, 'UpdateItem'] },
   publish: { desired: ['Scan'], state: [...BY_KEY, 'Scan', 'UpdateItem', 'DeleteItem'], further: sendEvents },
   drift: {
@@ -63,38 +55,10 @@ const NEEDS: Record<FunctionName, Needs> = {
     ],
     iam: ['ListInstanceProfiles', 'GetInstanceProfile', 'GetRole'],
   },
-  machine: {
-    desired: [...BY_KEY],
-    state: [...BY_KEY, 'Query', 'UpdateItem', 'DeleteItem'],
-    ec2: [
-      'Instances',
-      'InstanceAttribute',
-      'NetworkInterfaces',
-      'Volumes',
-      'Addresses',
-      'IamInstanceProfileAssociations',
-      'Images',
-      'LaunchTemplateVersions',
-      'Tags',
-      'Subnets',
-    ],
-    iam: ['GetInstanceProfile', 'GetRole'],
-    further: machineWrites,
-    managed: replacementChecks,
-  },
-  profile: {
-    desired: [...BY_KEY, 'Scan'],
-    state: [...BY_KEY, 'Scan', 'UpdateItem'],
-    iam: ['GetInstanceProfile', 'GetRole'],
-    further: profileWrites,
-  },
-  cluster: {
-    desired: [...BY_KEY, 'Scan'],
-    state: [...BY_KEY, 'Scan', 'PutItem', 'UpdateItem', 'DeleteItem'],
-    ec2: ['Tags'],
-    further: clusterWrites,
-  },
 };
+
+const needsOf = (name: FunctionName): Permissions =>
+  KINDS.all.find(({ workflow }) => workflow === name)?.permissions ?? ENGINE[name as EngineFunction];
 
 /** What Lambda itself does with the role: write the log, and poll the function's stream or queue. */
 function hosting(name: FunctionName, { place }: Scope): Statement[] {
@@ -117,16 +81,16 @@ function hosting(name: FunctionName, { place }: Scope): Statement[] {
 }
 
 export const managedPermissionsOf = (name: FunctionName, scope: Scope): Statement[] =>
-  NEEDS[name].managed?.(scope) ?? [];
+  needsOf(name).managed?.(scope) ?? [];
 
 /** The role's inline policy. */
 export function permissionsOf(name: FunctionName, scope: Scope): Statement[] {
   const { place } = scope;
-  const { desired, state, ec2 = [], iam = [], further } = NEEDS[name];
+  const { desired, state, ec2 = [], iam = [], further } = needsOf(name);
   const table = (tableName: string): string => arnOf(place, 'dynamodb', `table/${tableName}`);
   const stateTable = table(stateTableName(place.deployment));
   const index = state.includes('Query') ? [`${stateTable}/index/${INSTANCE_INDEX}`] : [];
-  const workflows = KINDS.map((kind) => stateMachineArn(place, kind));
+  const workflows = WORKFLOW_NAMES.map((workflow) => stateMachineArn(place, workflow));
   return [
     ...hosting(name, scope),
     allow(actions('dynamodb', desired), [table(desiredTableName(place.deployment))]),

@@ -50,8 +50,10 @@ export function callPattern(service: 'ec2' | 'iam', ownRoleArns: string[] = []):
   };
 }
 
+export const FAILED_EXECUTIONS = 'failed-executions';
+
 export interface RuleInputs {
-  /** The roles of the functions in `WRITERS`. */
+  /** The roles of the kinds' functions, which alone write to EC2 or IAM. */
   ownRoleArns: string[];
   stateMachineArns: string[];
 }
@@ -66,7 +68,7 @@ export function driftRules({ ownRoleArns, stateMachineArns }: RuleInputs): Recor
       'detail-type': ['EC2 Instance State-change Notification'],
       detail: { state: ['running', 'stopped', 'terminated'] },
     },
-    'failed-executions': {
+    [FAILED_EXECUTIONS]: {
       source: ['aws.states'],
       'detail-type': ['Step Functions Execution Status Change'],
       detail: { status: ['FAILED', 'TIMED_OUT', 'ABORTED'], stateMachineArn: stateMachineArns },

@@ -1,9 +1,9 @@
 /** Settings as the construct takes them: some values are tokens, unknown until CloudFormation runs. */
 import { Fn, Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
+import { environmentOf } from '../model/environment.js';
+import type { Scope } from '../model/policy.js';
 import { type MusterSettings, type Settings, parseSettings } from '../model/settings.js';
-import { environmentOf } from './environment.js';
-import type { Scope } from './policy.js';
 
 const ENVIRONMENT_LIMIT_BYTES = 4096;
 /** What tokens are taken to stand for, to measure what holds them. */

@@ -4,11 +4,13 @@ import { LambdaFunction, SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { EventSourceMapping, StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import { SqsDlq } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Construct } from 'constructs';
+import { WORKFLOW_NAMES } from '../kinds/index.js';
+import { ruleName } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import type { Compute } from './compute.js';
 import { type Pattern, driftRules } from './rules.js';
 import type { Storage } from './storage.js';
-import { DRIFT_QUEUE, SCHEDULED, TABLES, WRITERS } from './wiring.js';
+import { DRIFT_QUEUE, SCHEDULED, TABLES } from './wiring.js';
 
 /** Lambda holds an asynchronous invocation for six hours at most. */
 const LONGEST_EVENT_AGE_MINUTES = 360;
@@ -41,10 +43,10 @@ export class Triggers extends Construct {
       });
     });
 
-    const ownRoleArns = WRITERS.map((name) => roles[name].roleArn);
+    const ownRoleArns = WORKFLOW_NAMES.map((name) => roles[name].roleArn);
     const stateMachineArns = stateMachines.map((machine) => machine.stateMachineArn);
     for (const [name, pattern] of Object.entries(driftRules({ ownRoleArns, stateMachineArns }))) {
-      const rule = ruleWith(this, name, `${settings.name}-${name}`, pattern);
+      const rule = ruleWith(this, name, ruleName(settings.name, name), pattern);
       rule.addTarget(new SqsQueue(driftQueue, { deadLetterQueue: failureQueue }));
     }
     const queue = new EventSourceMapping(this, 'drift-queue', {
@@ -59,7 +61,7 @@ export class Triggers extends Construct {
     const stale = Duration.minutes(Math.min(settings.sweepMinutes, LONGEST_EVENT_AGE_MINUTES));
     functions[SCHEDULED].configureAsyncInvoke({ retryAttempts: 0, maxEventAge: stale });
     const schedule = new Rule(this, 'schedule', {
-      ruleName: `${settings.name}-${SCHEDULED}`,
+      ruleName: ruleName(settings.name, SCHEDULED),
       schedule: Schedule.rate(Duration.minutes(settings.sweepMinutes)),
       targets: [new LambdaFunction(functions[SCHEDULED], { maxEventAge: stale })],
     });

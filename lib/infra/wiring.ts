@@ -1,24 +1,26 @@
 /** How the parts are joined, as plain data: the stack deploys it, and the local cloud runs it. */
+import { WORKFLOW_NAMES, type WorkflowName } from '../kinds/index.js';
 import { INSTANCE_INDEX, desiredTableName, stateTableName } from '../model/names.js';
 import { SECOND_MS, STEP_TIMEOUT_MS } from '../model/timing.js';
 
-const step = { timeoutSeconds: STEP_TIMEOUT_MS / SECOND_MS, memoryMiB: 512 };
-
-/** Each has an entry point in `functions/`. The last three serve the state machine of the same name. */
-export const FUNCTIONS = {
+const ENGINE_FUNCTIONS = {
   dispatch: { timeoutSeconds: 60, memoryMiB: 256 },
   publish: { timeoutSeconds: 60, memoryMiB: 256 },
   drift: { timeoutSeconds: 60, memoryMiB: 256 },
   sweep: { timeoutSeconds: 240, memoryMiB: 512 },
-  machine: step,
-  profile: step,
-  cluster: step,
-} as const;
+};
 
-export type FunctionName = keyof typeof FUNCTIONS;
+export type EngineFunction = keyof typeof ENGINE_FUNCTIONS;
+export type FunctionName = EngineFunction | WorkflowName;
 
-/** The functions that write to EC2 or IAM. Rules drop their calls. */
-export const WRITERS = ['machine', 'profile', 'cluster'] as const satisfies FunctionName[];
+/** For each kind's function, which serves the state machine of the same name. */
+export const STEP_FUNCTION = { timeoutSeconds: STEP_TIMEOUT_MS / SECOND_MS, memoryMiB: 512 };
+
+/** Each has an entry point in `functions/`. */
+export const FUNCTIONS = {
+  ...ENGINE_FUNCTIONS,
+  ...Object.fromEntries(WORKFLOW_NAMES.map((name) => [name, STEP_FUNCTION])),
+} as Record<FunctionName, typeof STEP_FUNCTION>;
 
 /**
  * Both tables have the string keys `name` (partition) and `kind` (sort), and a stream of new and old images that

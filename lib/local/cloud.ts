@@ -1,14 +1,17 @@
 /** The local cloud: one AWS account and region in memory, behind `handle`. */
 import type { Connection } from '../aws/connection.js';
+import { KINDS } from '../kinds/index.js';
+import { Registry } from '../model/registry.js';
 import type { Settings } from '../model/settings.js';
-import { createAccount, type Account, type AccountOptions } from './account/index.js';
-import { connect, type Transport } from './connection.js';
+import { type Account, type AccountOptions, createAccount } from './account/index.js';
+import { type Transport, connect } from './connection.js';
 import { Deployment, type DeploymentOptions } from './deployment.js';
 import { DynamoDb } from './dynamodb/service.js';
 import { Bus } from './events/bus.js';
-import { Faults, statusOfCode, type Fault } from './faults.js';
+import { type Fault, Faults, statusOfCode } from './faults.js';
 import type { Host, Origin } from './lambda.js';
 import {
+  type Json,
   ServiceError,
   actionOf,
   errorCodeOf,
@@ -18,16 +21,17 @@ import {
   scopeOf,
   speaksJson,
   unsupported,
-  type Json,
 } from './protocol.js';
 import { Sqs } from './queues.js';
-import { between, type Random } from './random.js';
-import { Runtime, type CallRecord, type RuntimeOptions } from './runtime.js';
+import { type Random, between } from './random.js';
+import { type CallRecord, Runtime, type RuntimeOptions } from './runtime.js';
 import type { Call, WireRequest, WireResponse } from './wire.js';
 import { StepFunctions } from './workflows/service.js';
 
 export interface CloudOptions extends RuntimeOptions {
   account?: AccountOptions;
+  /** The kinds that its deployments serve. @default the registered ones */
+  registry?: Registry;
   /** Takes the calls to the services in `UPSTREAM_SERVICES`. */
   upstream?: Transport;
   /** The least and the most that a function's call takes, which is what lets invocations interleave. @default [2, 8] */
@@ -99,7 +103,13 @@ export class Cloud {
   hostOf(settings: Settings): Host {
     const { runtime } = this;
     const place = { partition: 'aws', account: runtime.account, region: runtime.region, deployment: settings.name };
-    return { runtime, place, settings, handle: (request, origin) => this.handle(request, origin) };
+    return {
+      runtime,
+      kinds: this.options.registry ?? KINDS,
+      place,
+      settings,
+      handle: (request, origin) => this.handle(request, origin),
+    };
   }
 
   /** One account can hold several deployments, under different names. */

@@ -1,30 +1,25 @@
 /** Joins a deployment's parts in the local cloud, from the same wiring that the stack deploys. */
+import { stateMachineOf } from '../engine/state-machine.js';
 import { driftRules } from '../infra/rules.js';
-import { DRIFT_QUEUE, FUNCTIONS, SCHEDULED, TABLES, WRITERS, type FunctionName } from '../infra/wiring.js';
-import {
-  KINDS,
-  WORKFLOW_OF_KIND,
-  driftQueueName,
-  failureQueueName,
-  stateMachineName,
-  type Kind,
-} from '../model/names.js';
+import { DRIFT_QUEUE, type FunctionName, SCHEDULED, TABLES } from '../infra/wiring.js';
+import { KINDS } from '../kinds/index.js';
+import { driftQueueName, failureQueueName, ruleName, stateMachineName } from '../model/names.js';
 import { MINUTE_MS, SECOND_MS } from '../model/timing.js';
-import type { Handler } from '../reconcile/context.js';
+import type { Handler } from '../store/context.js';
 import type { DynamoDb } from './dynamodb/service.js';
 import { Stream } from './dynamodb/stream.js';
 import type { Table } from './dynamodb/table.js';
 import type { Bus } from './events/bus.js';
 import type { Faults } from './faults.js';
-import { LocalFunction, type Host } from './lambda.js';
+import { type Host, LocalFunction } from './lambda.js';
 import type { Queue, Sqs } from './queues.js';
-import { buildWorkflow, deployedDefinition, type Definition } from './workflows/definition.js';
+import { type AslDefinition, type BuiltMachine, buildWorkflow, deployedDefinition } from './workflows/definition.js';
 import type { StepFunctions } from './workflows/service.js';
 
 export interface DeploymentOptions {
   handlers: Record<FunctionName, Handler>;
   /** @default those in statemachines/ */
-  definitions?: Partial<Record<(typeof WORKFLOW_OF_KIND)[Kind], Definition>>;
+  definitions?: Partial<Record<string, AslDefinition>>;
   /** Whether the schedule runs. @default true */
   sweeps?: boolean;
   /** Whether the rules are enabled. @default true */
@@ -55,10 +50,10 @@ export class Deployment {
     private readonly services: Services,
     { handlers, definitions = {}, sweeps = true, events = true }: DeploymentOptions,
   ) {
-    const { runtime, settings } = host;
+    const { runtime, kinds, settings } = host;
     const { name: deployment, sweepMinutes } = settings;
     const { sqs, stepFunctions, bus } = services;
-    const names = Object.keys(FUNCTIONS) as FunctionName[];
+    const names = Object.keys(handlers) as FunctionName[];
     const functions = names.map((name) => [name, new LocalFunction(name, handlers[name], host)]);
     this.functions = Object.fromEntries(functions) as Record<FunctionName, LocalFunction>;
 
@@ -71,18 +66,19 @@ export class Deployment {
     this.desired = this.#createTable(TABLES.desired);
     this.state = this.#createTable(TABLES.state);
 
-    const stateMachineArns = KINDS.map((kind) => {
-      const name = WORKFLOW_OF_KIND[kind];
-      const build = (): ReturnType<typeof buildWorkflow> =>
-        buildWorkflow(definitions[name] ?? deployedDefinition(name), runtime.speed);
-      return stepFunctions.create(stateMachineName(deployment, kind), build, this.functions[name]);
+    const stateMachineArns = kinds.all.map((kind) => {
+      const name = kind.workflow as FunctionName;
+      const own = (): AslDefinition =>
+        KINDS.has(kind.kind) ? deployedDefinition(name) : (JSON.parse(stateMachineOf(kind)) as AslDefinition);
+      const build = (): BuiltMachine => buildWorkflow(definitions[name] ?? own(), runtime.speed);
+      return stepFunctions.create(stateMachineName(deployment, name), build, this.functions[name]);
     });
-    const ownRoleArns = WRITERS.map((name) => this.functions[name].roleArn);
+    const ownRoleArns = kinds.all.map(({ workflow }) => this.functions[workflow as FunctionName].roleArn);
     for (const [name, pattern] of Object.entries(driftRules({ ownRoleArns, stateMachineArns }))) {
       // IAM's events appear only in us-east-1.
       const heard = name !== 'iam-calls' || runtime.region === 'us-east-1' || settings.forwardIamEvents;
       bus.rules.push({
-        name: `${deployment}-${name}`,
+        name: ruleName(deployment, name),
         enabled: events,
         pattern,
         target: heard ? this.driftQueue : undefined,
@@ -90,7 +86,7 @@ export class Deployment {
     }
 
     const schedule = `rate(${sweepMinutes} ${sweepMinutes === 1 ? 'minute' : 'minutes'})`;
-    bus.rules.push({ name: `${deployment}-${SCHEDULED}`, enabled: sweeps, schedule });
+    bus.rules.push({ name: ruleName(deployment, SCHEDULED), enabled: sweeps, schedule });
     if (sweeps) runtime.after(FIRST_SWEEP_MS, () => void this.#sweepForEver());
   }
 

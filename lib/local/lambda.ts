@@ -1,13 +1,14 @@
 /** Runs a handler as Lambda does: each sandbox has its own context and takes one invocation at a time. */
-import { FUNCTIONS, type FunctionName } from '../infra/wiring.js';
+import type { Connection } from '../aws/connection.js';
+import { FUNCTIONS, type FunctionName, STEP_FUNCTION } from '../infra/wiring.js';
 import type { Place } from '../model/names.js';
+import { Registry } from '../model/registry.js';
 import type { Settings } from '../model/settings.js';
 import { SECOND_MS, timingOf } from '../model/timing.js';
-import type { Connection } from '../aws/connection.js';
-import type { Context, Handler, Log } from '../reconcile/context.js';
+import type { Context, Handler, Log } from '../store/context.js';
 import { connect } from './connection.js';
 import { isObject } from './protocol.js';
-import { randomHex, type Random } from './random.js';
+import { type Random, randomHex } from './random.js';
 import type { LogLine, Runtime } from './runtime.js';
 import type { Caller, WireRequest, WireResponse } from './wire.js';
 
@@ -20,6 +21,7 @@ export interface Origin {
 
 export interface Host {
   runtime: Runtime;
+  kinds: Registry;
   place: Place;
   settings: Settings;
   handle(request: WireRequest, origin: Origin): Promise<WireResponse>;
@@ -45,7 +47,7 @@ function mistakeIn(value: unknown): Error | string | undefined {
 }
 
 export function contextOn(aws: Connection, source: string, host: Host, random: Random): Context {
-  const { runtime, place, settings } = host;
+  const { runtime, kinds, place, settings } = host;
   const logAt =
     (level: LogLine['level']): Log['info'] =>
     (message, fields) => {
@@ -56,6 +58,7 @@ export function contextOn(aws: Connection, source: string, host: Host, random: R
     };
   return {
     aws,
+    kinds,
     place,
     settings,
     timing: timingOf(settings, runtime.speed),
@@ -115,10 +118,13 @@ export class LocalFunction {
     const began = Date.now();
     invocations[this.name] = (invocations[this.name] ?? 0) + 1;
     runtime.track('invocations', 1);
-    const cancelTimeout = runtime.afterUnscaled(FUNCTIONS[this.name].timeoutSeconds * SECOND_MS, () => {
-      sandbox.dead = true;
-      sandbox.timeOut();
-    });
+    const cancelTimeout = runtime.afterUnscaled(
+      (FUNCTIONS[this.name] ?? STEP_FUNCTION).timeoutSeconds * SECOND_MS,
+      () => {
+        sandbox.dead = true;
+        sandbox.timeOut();
+      },
+    );
     let reusable = true;
     try {
       return await new Promise((resolve, reject) => {

@@ -1,8 +1,8 @@
 /** What the services of one local cloud share: time, chance, counters and observers. */
 import { EventEmitter } from 'node:events';
 import type { FunctionName } from '../infra/wiring.js';
-import type { MetricName } from '../reconcile/context.js';
-import { seededRandom, type Random } from './random.js';
+import type { MetricName } from '../model/environment.js';
+import { type Random, seededRandom } from './random.js';
 import type { Call, Envelope } from './wire.js';
 
 /** Sets a timer, and returns how to cancel it. */

@@ -5,21 +5,25 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { IAMClient } from '@aws-sdk/client-iam';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import { clientOf, type Connection } from '../aws/connection.js';
+import { type Connection, clientOf } from '../aws/connection.js';
 import { FUNCTIONS, type FunctionName } from '../infra/wiring.js';
-import { toAttributes, type Attributes, type Plain } from '../model/attributes.js';
+import { KINDS } from '../kinds/index.js';
+import { type Attributes, type Plain, toAttributes } from '../model/attributes.js';
 import { EVENT_SOURCE } from '../model/events.js';
-import { desiredTableName, type Place } from '../model/names.js';
+import type { Definition } from '../model/kind.js';
+import { type Place, desiredTableName } from '../model/names.js';
 import { isPrivateKind } from '../model/record.js';
-import { parseSettings, type MusterSettings, type Settings } from '../model/settings.js';
+import { Registry } from '../model/registry.js';
+import { type MusterSettings, type Settings, parseSettings } from '../model/settings.js';
 import type { PublicRecord } from '../model/status.js';
 import { HOUR_MS, MINUTE_MS } from '../model/timing.js';
-import type { Context, Handler } from '../reconcile/context.js';
+import type { Context, Handler } from '../store/context.js';
 import type { Account } from './account/index.js';
 import { VirtualClock } from './clock.js';
 import { Cloud, type CloudOptions } from './cloud.js';
 import type { Deployment, DeploymentOptions } from './deployment.js';
 import type { Faults } from './faults.js';
+import type { FurtherKind } from './handlers.js';
 import { contextOn } from './lambda.js';
 import { logText } from './log-text.js';
 import type { Random } from './random.js';
@@ -27,10 +31,13 @@ import type { CallRecord, LogLine, MetricPoint, Usage } from './runtime.js';
 import type { Envelope } from './wire.js';
 import type { Execution } from './workflows/execution.js';
 
-export interface WorldOptions extends Omit<CloudOptions, 'schedule' | 'upstream'>, Omit<DeploymentOptions, 'handlers'> {
+export interface WorldOptions
+  extends Omit<CloudOptions, 'registry' | 'schedule' | 'upstream'>, Omit<DeploymentOptions, 'handlers'> {
   settings?: MusterSettings;
   /** In place of the real ones. With `false`, every function does nothing. */
   handlers?: Partial<Record<FunctionName, Handler>> | false;
+  /** Served beside the registered kinds, each by a state machine generated from its steps. */
+  kinds?: FurtherKind[];
   /** With `false`, the account has never seen Muster. @default true */
   deployed?: boolean;
   /** With `false`, `calls`, `logs` and `metrics` stay empty, which spares a long run's memory. @default true */
@@ -47,10 +54,11 @@ export class GaveUp extends Error {}
 const START_TIME = Date.UTC(2026, 0, 5, 9);
 const DEFAULT_LIMIT_MS = 2 * HOUR_MS;
 
-async function handlersOf(given: WorldOptions['handlers'] = {}): Promise<Record<FunctionName, Handler>> {
+async function handlersFor({ handlers, deployed, kinds }: WorldOptions): Promise<Record<FunctionName, Handler>> {
+  const given = deployed === false ? false : (handlers ?? {});
   const names = Object.keys(FUNCTIONS) as FunctionName[];
   const idle = Object.fromEntries(names.map((name) => [name, () => Promise.resolve(null)]));
-  const real = given && !names.every((name) => name in given) && (await import('../reconcile/handlers.js')).HANDLERS;
+  const real = given && !names.every((name) => name in given) && (await import('./handlers.js')).handlersOf(kinds);
   return { ...idle, ...real, ...given } as Record<FunctionName, Handler>;
 }
 
@@ -80,7 +88,7 @@ export class World {
   /** The clock is global, so time stops in any world that was opened before. */
   static async open(options: WorldOptions = {}): Promise<World> {
     const settings = parseSettings(options.settings);
-    const handlers = await handlersOf(options.deployed === false ? false : options.handlers);
+    const handlers = await handlersFor(options);
     return new World(settings, { ...options, handlers });
   }
 
@@ -89,7 +97,8 @@ export class World {
     private readonly options: WorldOptions & DeploymentOptions,
   ) {
     this.#clock = new VirtualClock(options.startTime ?? START_TIME, options.seed ?? 1);
-    const cloud = new Cloud({ ...options, schedule: this.#clock.schedule });
+    const registry = new Registry<Definition>([...KINDS.all, ...(options.kinds ?? []).map((one) => one.definition)]);
+    const cloud = new Cloud({ ...options, registry, schedule: this.#clock.schedule });
     const { notices, usage } = cloud.runtime;
     this.cloud = cloud;
     this.account = cloud.account;

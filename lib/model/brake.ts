@@ -1,5 +1,7 @@
 /** What the brake stores: a ticket on each record that it governs, and one row of its own. Both are stored formats. */
 import type { Key } from './names.js';
+import type { Settings } from './settings.js';
+import type { Timing } from './timing.js';
 
 /** One termination, purge or release, as the brake knows it. It lasts as long as its cause. */
 export interface Ticket {
@@ -32,9 +34,14 @@ export const waitingEntries = ({ entries }: BrakeState): BrakeEntry[] =>
   [...entries.values()].filter(({ wentAt }) => wentAt === undefined);
 
 /** Judged as of the latest count, so that time passing cannot lower it. */
-export function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boolean {
+function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boolean {
   const waiting = waitingEntries(brake);
   const latest = Math.max(...waiting.map(({ countedAt }) => countedAt));
   const went = [...brake.entries.values()].filter(({ wentAt }) => wentAt !== undefined && wentAt > latest - hourMs);
   return waiting.length > 0 && waiting.length + went.length > maxPerHour;
 }
+
+/** Over its limit counts as engaged, since whoever counted last may have died before saying so. */
+export const isEngaged = (brake: BrakeState, { settings, timing }: { settings: Settings; timing: Timing }): boolean =>
+  brake.engagedAt !== undefined ||
+  (settings.brake !== undefined && isOverLimit(brake, settings.brake.maxPerHour, 60 * timing.minute));

@@ -1,6 +1,3 @@
-export const KINDS = ['Machine', 'InstanceProfile', 'Cluster'] as const;
-export type Kind = (typeof KINDS)[number];
-
 /** The key of an item and of its record. `kind` is whatever the user wrote. */
 export interface Key {
   kind: string;
@@ -10,7 +7,7 @@ export interface Key {
 /** Both tables' key attributes are strings. */
 export const keyOfRow = (row: Record<string, unknown>): Key => ({ kind: String(row.kind), name: String(row.name) });
 
-export const isKind = (kind: string): kind is Kind => (KINDS as readonly string[]).includes(kind);
+export const byName = (a: Key, b: Key): number => (a.name < b.name ? -1 : Number(a.name > b.name));
 
 /** Where a deployment lives. */
 export interface Place {
@@ -28,15 +25,15 @@ export const failureQueueName = (deployment: string): string => `${deployment}-f
 /** The state table's keys-only index, partitioned by `instanceId`. */
 export const INSTANCE_INDEX = 'byInstance';
 
-export const WORKFLOW_OF_KIND = { Machine: 'machine', InstanceProfile: 'profile', Cluster: 'cluster' } as const;
+export const ruleName = (deployment: string, rule: string): string => `${deployment}-${rule}`;
 
-export const stateMachineName = (deployment: string, kind: Kind): string => `${deployment}-${WORKFLOW_OF_KIND[kind]}`;
+export const stateMachineName = (deployment: string, workflow: string): string => `${deployment}-${workflow}`;
 
-export const stateMachineArn = (place: Place, kind: Kind): string =>
-  `arn:${place.partition}:states:${place.region}:${place.account}:stateMachine:${stateMachineName(place.deployment, kind)}`;
+export const stateMachineArn = (place: Place, workflow: string): string =>
+  `arn:${place.partition}:states:${place.region}:${place.account}:stateMachine:${stateMachineName(place.deployment, workflow)}`;
 
-export const executionArn = (place: Place, kind: Kind, execution: string): string =>
-  `${stateMachineArn(place, kind).replace(':stateMachine:', ':execution:')}:${execution}`;
+export const executionArn = (place: Place, workflow: string, execution: string): string =>
+  `${stateMachineArn(place, workflow).replace(':stateMachine:', ':execution:')}:${execution}`;
 
 /** The IAM path of every profile that a deployment creates. A path cannot be edited, so it proves who made one. */
 export const profilePath = ({ deployment, region }: Pick<Place, 'deployment' | 'region'>): string =>

@@ -1,4 +1,5 @@
 /** What EC2 and IAM showed, cut down to what decisions need. */
+import type { ResponseLaunchTemplateData } from '@aws-sdk/client-ec2';
 import type { Tags } from './tags.js';
 
 export type InstanceState = 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
@@ -80,3 +81,45 @@ export interface AddressView {
 
 export const byId = <T extends { id: string }>(views: T[]): Map<string, T> =>
   new Map(views.map((view) => [view.id, view]));
+
+export interface SubnetView {
+  id: string;
+  vpcId: string;
+  zone: string;
+  cidr?: string;
+}
+
+/** A security group, and one VPC in which it may be used. */
+export interface GroupVpc {
+  id: string;
+  vpcId: string;
+}
+
+export interface InstanceTypeView {
+  type: string;
+  architectures: string[];
+  bootModes: string[];
+  needsEna: boolean;
+}
+
+export interface Offering {
+  type: string;
+  zone: string;
+}
+
+export interface Image {
+  id: string;
+  /** Absent if its root is not on EBS. */
+  rootDevice?: string;
+  state?: string;
+  architecture?: string;
+  bootMode?: string;
+  enaSupport?: boolean;
+  volumes: { device: string; snapshotId?: string; sizeGiB?: number }[];
+}
+
+export interface Template {
+  id: string;
+  version: number;
+  data: ResponseLaunchTemplateData;
+}

@@ -1,7 +1,7 @@
 /** A row of the state table: the public status, and all that the reconciler keeps to itself. */
 import type { Plain } from './attributes.js';
-import type { Ticket } from './brake.js';
-import type { Terms } from './item.js';
+import type { BrakeState, Ticket } from './brake.js';
+import type { Reading, Spec, Terms } from './item.js';
 import type { Key } from './names.js';
 import {
   type Finding,
@@ -13,6 +13,7 @@ import {
   type Status,
   type Trouble,
 } from './status.js';
+import { YIELDED, fromStoredNames } from './stored-names.js';
 
 export const FORMAT_VERSION = 1;
 
@@ -20,14 +21,11 @@ export const FORMAT_VERSION = 1;
 const PRIVATE_KIND_PREFIX = 'muster:';
 export const isPrivateKind = (kind: string): boolean => kind.startsWith(PRIVATE_KIND_PREFIX);
 
-/** A row that holds only the `findings` of a resource that no record accounts for. Its name is the resource's id. */
-export const STRAY_KIND = 'muster:stray';
-
 /** A row that holds a copy of a removed item, or a part of one. */
 export const KEPT_KIND = 'muster:kept';
 
 /** A call or a step that failed. */
-export interface Setback extends Trouble {
+export interface Failure extends Trouble {
   step: string;
   /** How many times in a row the step has given up. */
   failures: number;
@@ -36,9 +34,9 @@ export interface Setback extends Trouble {
 }
 
 /** The history of one thing that is kept equal to a wish. */
-export interface Track {
+export interface CheckState {
   /** A digest of the wish. Another wish starts another track. */
-  want: string;
+  desiredHash: string;
   /** It was once seen met, so that a difference is drift. */
   seen?: true;
   unmetSince?: number;
@@ -46,11 +44,11 @@ export interface Track {
   tries?: number;
   triedAt?: number;
   conflict?: true;
-  setback?: Setback;
+  failure?: Failure;
 }
 
 /** What is remembered in the same way for every kind. */
-export interface Books {
+export interface ReconcileState {
   /** The last item seen, and a time at or after which it was known to be there. An older removal is not its own. */
   itemHash?: string;
   itemSince?: number;
@@ -74,9 +72,9 @@ export interface Books {
   retriedAt?: number;
   /** Until then, something that Muster has asked AWS to set may still turn up, though a read does not show it. */
   lateUntil?: number;
-  tracks: Record<string, Track>;
+  checks: Record<string, CheckState>;
   /** A failure outside any one track, such as a read. */
-  setback?: Setback;
+  failure?: Failure;
   /** The last few changes of phase or reason, oldest first. */
   history?: { at: number; phase: Phase; reason?: Reason }[];
 }
@@ -120,8 +118,15 @@ export interface Lease {
   /** The name of the execution that may write. */
   holder: string;
   until: number;
-  /** `new` until the holder checks in; `napping` during a long wait, when any wake may take over. */
-  state: 'new' | 'working' | 'napping';
+  /** `new` until the holder checks in; yielded during a long wait, when any wake may take over. */
+  state: 'new' | 'working' | typeof YIELDED;
+}
+
+/** The deletion of a profile or a cluster that has begun. It authorizes nothing. This is a stored format. */
+export interface Finalization {
+  /** A digest of the removal, or of the expired item, that it is for. */
+  cause: string;
+  terms: Terms;
 }
 
 /** The part of a record that a plan decides. */
@@ -130,7 +135,7 @@ export interface Content<M = unknown> {
   /** The hash of the item that `status` describes. */
   describes?: string;
   findings: Finding[];
-  books: Books;
+  reconcileState: ReconcileState;
   /** The kind's own. */
   memory?: M;
 }
@@ -151,7 +156,9 @@ export interface StateRecord<M = unknown> extends Key, Content<M>, Hints {
 }
 
 /** The row as stored. `private` is the JSON of `books` and `memory`. */
-type Row = Key & Partial<Status> & Omit<Partial<StateRecord>, 'status' | 'books' | 'memory'> & { private?: string };
+type Row = Key &
+  Partial<Status> &
+  Omit<Partial<StateRecord>, 'status' | 'reconcileState' | 'memory'> & { private?: string };
 
 /** @throws for a row that a later release wrote, which this one must not act on. */
 export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
@@ -162,7 +169,7 @@ export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
       `The record of ${kind} ${name} has format ${formatVersion}, and this release reads ${FORMAT_VERSION}: upgrade it.`,
     );
   }
-  const kept = JSON.parse(row.private ?? '{}') as { books?: Books; memory?: M };
+  const kept = JSON.parse(fromStoredNames(row.private ?? '{}')) as { reconcileState?: ReconcileState; memory?: M };
   const status = Object.fromEntries(STATUS_ATTRIBUTES.filter((one) => one in row).map((one) => [one, row[one]]));
   return {
     kind,
@@ -171,7 +178,7 @@ export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
     status: { phase: 'Pending', ...status },
     describes: row.describes,
     findings: row.findings ?? [],
-    books: kept.books ?? { tracks: {} },
+    reconcileState: kept.reconcileState ?? { checks: {} },
     memory: kept.memory,
     revisitAt: row.revisitAt,
     sequence: row.sequence,
@@ -193,11 +200,29 @@ export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
   };
 }
 
-export const wasHeldByPause = ({ status, books }: StateRecord): boolean =>
-  status.reason === 'Paused' || books.heldByPause === true;
+/** One key, as the tables have it. */
+export interface Resource<S = Spec, M = unknown> {
+  item: Reading<S>;
+  record: StateRecord<M>;
+  /** The time just before the item was read. */
+  readAt: number;
+  /** The whole deployment is paused. */
+  paused: boolean;
+  /** The brake's row. It is not read in a deployment without a brake. */
+  brake?: BrakeState;
+}
+
+/** One write of a record, as the state table's stream shows it. */
+export interface Transition<M = unknown> {
+  before?: StateRecord<M>;
+  after?: StateRecord<M>;
+}
+
+export const wasHeldByPause = ({ status, reconcileState }: StateRecord): boolean =>
+  status.reason === 'Paused' || reconcileState.heldByPause === true;
 
 /** Its ticket was caught by the brake, and has not been approved. */
-export const awaitsApproval = ({ books: { ticket }, approved }: StateRecord): boolean =>
+export const awaitsApproval = ({ reconcileState: { ticket }, approved }: StateRecord): boolean =>
   ticket?.held === true && ticket.id !== approved;
 
 export const emptyRecord = <M>({ kind, name }: Key): StateRecord<M> => parseRecord({ kind, name });
@@ -210,3 +235,11 @@ export function publicRecord({ kind, name, status, findings, updatedAt, formatVe
 export const keyText = ({ kind, name }: Key): string => `${isPlainWord(kind) ? kind : JSON.stringify(kind)}/${name}`;
 
 const isPlainWord = (text: string): boolean => /^\w+$/.test(text);
+
+/** The reaper's part of the deployment's own row. */
+export interface ReaperState {
+  /** When each leave to reap of the last hour was given. */
+  reaped: number[];
+  /** The last time that a sweep found it halted. */
+  haltedAt?: number;
+}

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { matching, wholeNumber } from './fields.js';
-import { explain } from './problems.js';
+import { type Problem, explain, problem, quote } from './problems.js';
 
 /** What a deployment is told: the props of the construct, the `muster` key of `cdk.json`, and `muster local --config`. */
 export interface MusterSettings {
@@ -114,4 +114,15 @@ export function matchesAny(patterns: readonly string[], name: string): boolean {
     const parts = pattern.split('*').map((part) => part.replace(/[^\w]/g, '\\$&'));
     return new RegExp(`^${parts.join('.*')}$`, 's').test(name);
   });
+}
+
+export function roleProblems(attribute: string, role: string | undefined, { passableRoles }: Settings): Problem[] {
+  if (role === undefined || matchesAny(passableRoles, role)) return [];
+  const allowed = passableRoles.join(', ') || 'none';
+  return [
+    problem(
+      [attribute],
+      `${quote(role)} is not among the deployment's passableRoles (${allowed}); use one that is, or add it`,
+    ),
+  ];
 }

@@ -1,26 +1,23 @@
 /** Which machine an instance belongs to. */
-import type { MachineMemory } from '../model/machine-memory.js';
-import type { Machine } from '../model/machine.js';
+import type { MachineMemory } from '../kinds/machine/memory.js';
+import type { MachineResource } from '../kinds/machine/needs.js';
+import { couldTakeBack, isRecoverable } from '../kinds/machine/plan/gate.js';
+import { isMarkedReleased } from '../kinds/machine/plan/witness.js';
 import type { Place } from '../model/names.js';
 import type { InstanceView } from '../model/observed.js';
+import type { Resource } from '../model/record.js';
 import { TAG, tagValue } from '../model/tags.js';
-import type { Entrant } from '../plan/dependants.js';
-import { couldTakeBack, isRecoverable } from '../plan/machine/gate.js';
-import { isMarkedReleased } from '../plan/machine/witness.js';
-import type { Subject } from '../plan/plan.js';
-
-export type MachineEntrant = Subject<Machine, MachineMemory>;
 
 export const INSTANCE_ID = /^i-([0-9a-f]{8}|[0-9a-f]{17})$/;
 
-export const machinesIn = (entrants: Iterable<Entrant>): MachineEntrant[] =>
-  [...entrants].filter(({ record }) => record.kind === 'Machine') as MachineEntrant[];
+export const machinesIn = (resources: Iterable<Resource>): MachineResource[] =>
+  [...resources].filter(({ record }) => record.kind === 'Machine') as MachineResource[];
 
 export const holds = ({ instance, claim }: MachineMemory = {}, { id, token }: InstanceView): boolean =>
   instance?.id === id || (token !== undefined && claim?.token === token);
 
 /** The instances that decide whether a machine could take one of `views` back: those that it holds instead. */
-export const rivalIds = (machines: MachineEntrant[], views: InstanceView[], place: Place): string[] =>
+export const rivalIds = (machines: MachineResource[], views: InstanceView[], place: Place): string[] =>
   machines.flatMap(({ record }) =>
     views.some((view) => isRecoverable(view, record, place)) ? (record.memory?.instance?.id ?? []) : [],
   );
@@ -30,11 +27,11 @@ export const rivalIds = (machines: MachineEntrant[], views: InstanceView[], plac
  * @param instances by id: those of `rivalIds` that EC2 shows.
  */
 export const holderOf = (
-  machines: MachineEntrant[],
+  machines: MachineResource[],
   view: InstanceView,
   place: Place,
   instances: ReadonlyMap<string, InstanceView>,
-): MachineEntrant | undefined =>
+): MachineResource | undefined =>
   machines.find(({ record }) => holds(record.memory, view)) ??
   machines.find((one) => couldTakeBack(view, one, instances.get(one.record.memory?.instance?.id ?? ''), place));
 

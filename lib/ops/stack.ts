@@ -8,12 +8,12 @@ import { dynamodb } from '../aws/dynamodb.js';
 import { named, tolerate } from '../aws/errors.js';
 import { driftRules } from '../infra/rules.js';
 import { SCHEDULED } from '../infra/wiring.js';
-import { type Kind, type Place, stateMachineArn } from '../model/names.js';
+import { type Place, ruleName, stateMachineArn } from '../model/names.js';
 
-export const sweepRuleName = ({ deployment }: Place): string => `${deployment}-${SCHEDULED}`;
+export const sweepRuleName = ({ deployment }: Place): string => ruleName(deployment, SCHEDULED);
 
 export const driftRuleNames = ({ deployment }: Place): string[] =>
-  Object.keys(driftRules({ ownRoleArns: [], stateMachineArns: [] })).map((key) => `${deployment}-${key}`);
+  Object.keys(driftRules({ ownRoleArns: [], stateMachineArns: [] })).map((key) => ruleName(deployment, key));
 
 export async function describeTable(aws: Connection, TableName: string): Promise<TableDescription | undefined> {
   const call = dynamodb(aws).send(new DescribeTableCommand({ TableName }));
@@ -26,8 +26,8 @@ export async function ruleState(aws: Connection, Name: string, region = aws.regi
   return rule && (rule.State ?? 'ENABLED');
 }
 
-export async function workflowStatus(aws: Connection, place: Place, kind: Kind): Promise<string | undefined> {
-  const command = new DescribeStateMachineCommand({ stateMachineArn: stateMachineArn(place, kind) });
+export async function workflowStatus(aws: Connection, place: Place, name: string): Promise<string | undefined> {
+  const command = new DescribeStateMachineCommand({ stateMachineArn: stateMachineArn(place, name) });
   const workflow = await tolerate(
     named('states:DescribeStateMachine', clientOf(aws, SFNClient).send(command)),
     'missing',

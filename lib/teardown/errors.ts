@@ -2,7 +2,7 @@ import { classify } from '../aws/errors.js';
 import { OutOfTime } from './scope.js';
 
 /** `gone`: nothing to delete. `later`: may work if tried again. `refused`: someone must act. */
-export type Failure = 'gone' | 'later' | 'refused';
+export type FailureClass = 'gone' | 'later' | 'refused';
 
 /** A refusal that came in a successful reply, as batch calls give. */
 export function refusal(code: string | undefined, message: string | undefined): Error {
@@ -11,7 +11,7 @@ export function refusal(code: string | undefined, message: string | undefined): 
 }
 
 /** Throws again what did not come from AWS or the network: missing credentials and bugs say nothing of a resource. */
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): FailureClass {
   if (error instanceof OutOfTime) return 'later';
   if (!(error instanceof Error) || !('$metadata' in error)) throw error;
   const errorClass = classify(error);

@@ -3,13 +3,13 @@ import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
 import type { Family, Resource } from './family.js';
 import { type Rules, ownFate, planOf } from './plan.js';
-import { type Outcome, deletedEntries, reportOf } from './report.js';
+import { type PassOutcome, deletedEntries, reportOf } from './report.js';
 import { OutOfTime, type Scope, createScope } from './scope.js';
 import { type Inventory, inOrder, listAround, listMatches, matchesIn } from './survey.js';
 import { type Ties, tiesOf } from './ties.js';
 import type { PassReport, TeardownOptions } from './types.js';
 
-interface Pass extends Outcome {
+interface Pass extends PassOutcome {
   scope: Scope;
   options: TeardownOptions;
   inventory: Inventory;

@@ -6,7 +6,7 @@ import type { Ties } from './ties.js';
 import type { Entry, Named, PassReport, Waiting } from './types.js';
 
 /** What came of a pass's calls. */
-export interface Outcome {
+export interface PassOutcome {
   /** What AWS agreed to delete. */
   removed: Set<Resource>;
   /** By key: why it is left to a later pass. */
@@ -26,7 +26,7 @@ export const deletedEntries = (resource: Resource, ties: Ties): Entry[] => [
   ...inOrder(ties.children(resource)).map((child) => ({ ...entryOf(child), why: `goes with ${label(resource)}` })),
 ];
 
-function waitingOf(resource: Resource, ties: Ties, { removed, retrying }: Outcome): Waiting {
+function waitingOf(resource: Resource, ties: Ties, { removed, retrying }: PassOutcome): Waiting {
   const entry = entryOf(resource);
   const isLeaving = (other: Resource): boolean => other.going === true || isLingering(other, ties);
   if (isLeaving(resource)) return { ...entry, why: 'is being deleted by AWS', slow: true };
@@ -42,7 +42,7 @@ export function reportOf(
   inventory: Inventory,
   ties: Ties,
   rules: Rules,
-  outcome: Outcome,
+  outcome: PassOutcome,
   dryRun: boolean,
 ): PassReport {
   const report: PassReport = {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import * as z from 'zod/mini';
-import { SCHEMAS, readItem } from '../../lib/model/item.js';
+import { KINDS } from '../../lib/kinds/index.js';
 import { PHASES, STATUS_ATTRIBUTES } from '../../lib/model/status.js';
 import { TAG } from '../../lib/model/tags.js';
 import { muster } from '../support/cli.js';
@@ -20,8 +20,8 @@ function attributesOf(schema) {
   return [...Object.keys(schema.properties ?? {}), ...Object.values(schema).flatMap(attributesOf)];
 }
 
-it.each(Object.keys(SCHEMAS))('has every attribute of a %s in its tables', (kind) => {
-  const attributes = attributesOf(z.toJSONSchema(SCHEMAS[kind], { unrepresentable: 'any' }));
+it.each(KINDS.names)('has every attribute of a %s in its tables', (kind) => {
+  const attributes = attributesOf(z.toJSONSchema(KINDS.get(kind).schema, { unrepresentable: 'any' }));
   expect(attributes).toContain('tags');
   expect(notIn(tablesOf('Every kind', kind), attributes)).toEqual([]);
 });
@@ -53,7 +53,7 @@ it.each([
     .split('\n')
     .find((line) => line.startsWith(`| ${what}`));
   const limit = Number(/[\d,]+/.exec(row.split('|')[2])[0].replaceAll(',', ''));
-  expect([limit, limit + 1].map((count) => readItem(itemWith(count)).state)).toEqual(['valid', 'invalid']);
+  expect([limit, limit + 1].map((count) => KINDS.read(itemWith(count)).state)).toEqual(['valid', 'invalid']);
 });
 
 it('has examples that all become Ready', async () => {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { problemsMessage, readItem } from '../../lib/model/item.js';
+import { KINDS } from '../../lib/kinds/index.js';
+import { problemsMessage } from '../../lib/model/item.js';
 import { parseSettings } from '../../lib/model/settings.js';
 import { WEB, callsOf, worldWithMachine, writesSince } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
@@ -9,7 +10,7 @@ const GROUP = 'sg-0abc1234';
 const settings = parseSettings({ allowedSubnets: [WEB.subnetId, 'subnet-0def5678'], allowedSecurityGroups: [GROUP] });
 
 function messageOf(attributes) {
-  const reading = readItem({ kind: 'Machine', ...WEB, ...attributes }, settings);
+  const reading = KINDS.read({ kind: 'Machine', ...WEB, ...attributes }, settings);
   return reading.state === 'invalid' ? problemsMessage(reading.problems) : reading.state;
 }
 

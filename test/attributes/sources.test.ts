@@ -1,7 +1,7 @@
 /** Where a launch gets its image, its template and its user data. */
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { MAX_USER_DATA_BYTES } from '../../lib/model/machine-rules.js';
+import { MAX_USER_DATA_BYTES } from '../../lib/kinds/machine/rules.js';
 import { HOUR_MS } from '../../lib/model/timing.js';
 import { WEB, callsOf, untilPhase } from '../support/machines.js';
 import { createWorld } from '../support/world.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { machineSchema } from '../../lib/kinds/machine/spec.js';
 import { toAttributes } from '../../lib/model/attributes.js';
-import { machineSchema } from '../../lib/model/machine.js';
 import { WEB, worldWithMachine } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 import {

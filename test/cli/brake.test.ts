@@ -4,7 +4,7 @@ import { runProgram } from '../../lib/cli/program.js';
 import { MusterClient } from '../../lib/client/index.js';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { CONTROL_KEY } from '../../lib/reconcile/control.js';
+import { CONTROL_KEY } from '../../lib/store/control.js';
 import { writesOf } from '../ops/support.js';
 import { commandsOf, patternOf } from '../support/docs.js';
 import { callsOf } from '../support/machines.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { toAttributes } from '../../lib/model/attributes.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
 import { KEPT_KIND } from '../../lib/model/record.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
 import { writesOf } from '../ops/support.js';
 import { createWorld } from '../support/world.js';
 import { fleet, json, liveIds, pending, run, untilHeld } from './brake-support.js';

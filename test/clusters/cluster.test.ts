@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseItems } from '../../lib/cli/manifest/items.js';
-import { type Cluster, clusterIdOf } from '../../lib/model/cluster.js';
-import type { ClusterMemory } from '../../lib/model/cluster-memory.js';
-import { readItem } from '../../lib/model/item.js';
+import { planInputOf } from '../../lib/engine/controller.js';
+import { clusterWorkflow } from '../../lib/kinds/cluster/actions.js';
+import type { ClusterMemory } from '../../lib/kinds/cluster/memory.js';
+import { type Cluster, clusterIdOf } from '../../lib/kinds/cluster/spec.js';
+import { KINDS } from '../../lib/kinds/index.js';
 import { emptyRecord } from '../../lib/model/record.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { clusterWorkflow } from '../../lib/reconcile/cluster/index.js';
-import { situationOf } from '../../lib/reconcile/workflow.js';
 import type { World } from '../support/world.js';
 import {
   DETECTORS,
@@ -35,14 +35,14 @@ describe("a cluster's id", () => {
     const ctx = world.context();
     const plain = { kind: 'Cluster', name: 'shop', shared: ['subnet-0abc1234'] };
     const subject = {
-      item: readItem<Cluster>(plain),
+      item: KINDS.read(plain),
       record: emptyRecord<ClusterMemory>(plain),
       readAt: ctx.now(),
       paused: false,
     };
 
     const { content, actions } = clusterWorkflow.plan(
-      situationOf(ctx, subject, await clusterWorkflow.observe(ctx, subject)),
+      planInputOf(ctx, subject, await clusterWorkflow.observe(ctx, subject)),
     );
 
     expect(world.calls.filter(isWrite)).toEqual([]);

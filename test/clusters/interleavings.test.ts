@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import type { Fault } from '../../lib/local/faults.js';
 import { missingTags } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import type { Fault } from '../../lib/local/faults.js';
 import { deployed, sharedRows } from './support.js';
 
 const SEED = Number(process.env.PROPERTY_SEED ?? 20_260_105);

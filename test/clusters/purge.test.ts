@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { setPaused } from '../../lib/reconcile/control.js';
+import { setPaused } from '../../lib/store/control.js';
 import type { World } from '../support/world.js';
 import { type Builder, OWNED, tagged } from '../teardown/builder.js';
 import { QUIET, addCluster, addMachine, alerts, deployed, quietHour, reaches, removeCluster } from './support.js';

@@ -1,7 +1,7 @@
 /** What the tests of clusters and of profiles share. */
+import type { CallRecord } from '../../lib/local/runtime.js';
 import type { DriftDetail } from '../../lib/model/events.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import type { CallRecord } from '../../lib/local/runtime.js';
 import type { World, WorldOptions } from '../support/world.js';
 import { Builder } from '../teardown/builder.js';
 

@@ -4,15 +4,15 @@
  */
 import { RunInstancesCommand, type RunInstancesCommandInput } from '@aws-sdk/client-ec2';
 import { putRow } from '../../lib/aws/dynamodb.js';
+import { planInputOf } from '../../lib/engine/controller.js';
+import { listEverything } from '../../lib/engine/sweep/listing.js';
+import type { MachineResource } from '../../lib/kinds/machine/needs.js';
+import { machineSurveyor } from '../../lib/kinds/machine/survey.js';
 import { ownerTags, toTagList } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { machineTokenPrefix } from '../../lib/model/token.js';
-import type { MachineSubject } from '../../lib/reconcile/machine/needs.js';
-import { machineSurveyor } from '../../lib/reconcile/machine/survey.js';
-import { contentAttributes } from '../../lib/reconcile/records.js';
-import { listEverything } from '../../lib/reconcile/sweep/listing.js';
-import { stateTable } from '../../lib/reconcile/tables.js';
-import { situationOf } from '../../lib/reconcile/workflow.js';
+import { contentAttributes } from '../../lib/store/records.js';
+import { stateTable } from '../../lib/store/tables.js';
 import { callsOf } from '../support/machines.js';
 import type { World } from '../support/world.js';
 
@@ -33,13 +33,13 @@ export async function multiply(world: World, item: { name: string; terminationPr
   await world.advance(MINUTE_MS);
 
   const ctx = world.context();
-  const { listing } = await listEverything(ctx);
-  const subjects = [...listing.subjects.values()].filter(({ record }) => !record.memory) as MachineSubject[];
-  const observe = await machineSurveyor.survey(ctx, listing, subjects);
-  for (const subject of subjects) {
-    const { record } = subject;
-    const observed = { ...(await observe(subject)), protected: item.terminationProtection };
-    const { content } = machineSurveyor.plan(situationOf(ctx, subject, observed));
+  const listing = await listEverything(ctx);
+  const resources = [...listing.resources.values()].filter(({ record }) => !record.memory) as MachineResource[];
+  const { observe } = await machineSurveyor.survey(ctx, listing, resources);
+  for (const resource of resources) {
+    const { record } = resource;
+    const observed = { ...(await observe(resource)), protected: item.terminationProtection };
+    const { content } = machineSurveyor.plan(planInputOf(ctx, resource, observed));
     const row = { kind: record.kind, name: record.name, ...contentAttributes(record, content, ctx.now()) };
     await putRow(stateTable(ctx), row);
   }

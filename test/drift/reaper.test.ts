@@ -3,7 +3,7 @@ import { RunInstancesCommand, type RunInstancesCommandInput } from '@aws-sdk/cli
 import { describe, expect, it } from 'vitest';
 import type { MusterSettings } from '../../lib/model/settings.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { setPaused } from '../../lib/reconcile/control.js';
+import { setPaused } from '../../lib/store/control.js';
 import { WEB, callsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
 import { type World, type WorldOptions, createWorld } from '../support/world.js';
 import { WAYS, detected, idsOf, liveIds, open, outsider, phases, resolved, worldWithFleet } from './support.js';

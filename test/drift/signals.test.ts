@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { actorsOf } from '../../lib/engine/drift/actors.js';
+import { isFrom, signalOf } from '../../lib/engine/drift/signals.js';
 import { EC2_CALLS, IAM_CALLS, driftRules } from '../../lib/infra/rules.js';
 import { matchesPattern } from '../../lib/local/events/pattern.js';
-import { actorsOf } from '../../lib/plan/actors.js';
-import { isFrom, signalOf } from '../../lib/plan/signals.js';
 import { ACCOUNT, ALICE, apiCall, deleteTags, envelope } from './fixtures.js';
 
 const OWN_ROLE = `arn:aws:iam::${ACCOUNT}:role/muster-machine`;

@@ -1,7 +1,7 @@
 import { ModifyInstanceAttributeCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
+import { PROTECTION_READS_PER_SWEEP } from '../../lib/kinds/machine/survey.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { PROTECTION_READS_PER_SWEEP } from '../../lib/reconcile/machine/survey.js';
 import { WEB, worldWithMachine, writesSince } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 import { multiply } from './large-fleet.js';

@@ -2,8 +2,8 @@
 import { describe, expect, it } from 'vitest';
 import { updateRow } from '../../lib/aws/dynamodb.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { BRAKE_KEY, approveTicket } from '../../lib/reconcile/brake.js';
-import { stateTable } from '../../lib/reconcile/tables.js';
+import { BRAKE_KEY, approveTicket } from '../../lib/store/brake.js';
+import { stateTable } from '../../lib/store/tables.js';
 import { apply, driftOf, expectAtRest } from '../attributes/support.js';
 import { addCluster, deployed } from '../clusters/support.js';
 import { muster } from '../support/cli.js';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { updateRow } from '../../lib/aws/dynamodb.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { CONTROL_KEY, readControl } from '../../lib/reconcile/control.js';
-import { stateTable } from '../../lib/reconcile/tables.js';
+import { CONTROL_KEY, readControl } from '../../lib/store/control.js';
+import { stateTable } from '../../lib/store/tables.js';
 import { apply, expectAtRest, letSweepPass, outside, statesOf } from '../attributes/support.js';
 import { muster } from '../support/cli.js';
 import { WEB, detailsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';

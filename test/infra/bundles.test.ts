@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { environmentOf } from '../../lib/infra/environment.js';
 import { FUNCTIONS } from '../../lib/infra/wiring.js';
+import { environmentOf } from '../../lib/model/environment.js';
 import { parseSettings } from '../../lib/model/settings.js';
 import { bundleFunctions } from '../../scripts/bundle.js';
 import { startLocal } from '../support/local.js';
@@ -52,7 +52,7 @@ describe.each(Object.keys(FUNCTIONS))('the %s bundle', (name) => {
 
   it('holds nothing of the local cloud, the command, CDK or the tests', () => {
     const unwanted = /^lib\/(local|cli)\/|^test\/|node_modules\/(aws-cdk|constructs|@cloud-copilot|dynalite|aws-local)/;
-    expect(files).toContain('lib/reconcile/lambda.ts');
+    expect(files).toContain('lib/engine/lambda.ts');
     expect(files.filter((file) => unwanted.test(file))).toEqual([]);
   });
 });

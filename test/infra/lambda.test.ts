@@ -1,7 +1,8 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { environmentOf } from '../../lib/infra/environment.js';
+import { lambda } from '../../lib/engine/lambda.js';
+import { KINDS } from '../../lib/kinds/index.js';
+import { environmentOf } from '../../lib/model/environment.js';
 import { parseSettings } from '../../lib/model/settings.js';
-import { lambda } from '../../lib/reconcile/lambda.js';
 
 const place = { partition: 'aws', account: '123456789012', region: 'eu-west-1', deployment: 'prod' };
 const env = { AWS_REGION: place.region, ...environmentOf(place, parseSettings({ name: 'prod', sweepMinutes: 2 })) };
@@ -19,7 +20,7 @@ afterEach(() => vi.restoreAllMocks());
 
 describe('a deployed function', () => {
   it('gives every invocation one context, made from its environment', async () => {
-    const handler = lambda(async (context, event) => ({ context, event }), env);
+    const handler = lambda(KINDS, async (context, event) => ({ context, event }), env);
     const [first, second] = [await handler(1, invocation), await handler(2, invocation)];
     expect(second.event).toBe(2);
     expect(second.context).toBe(first.context);
@@ -29,11 +30,15 @@ describe('a deployed function', () => {
 
   it("sends each invocation's metrics once, under the deployment alone, also when it fails", async () => {
     const lines = output();
-    const handler = lambda(async (context, fails) => {
-      if (!fails) return;
-      context.metric('OpenFindings', 1);
-      throw new RangeError('broken');
-    }, env);
+    const handler = lambda(
+      KINDS,
+      async (context, fails) => {
+        if (!fails) return;
+        context.metric('OpenFindings', 1);
+        throw new RangeError('broken');
+      },
+      env,
+    );
     await expect(handler(true, invocation)).rejects.toThrow(RangeError);
     await handler(false, invocation);
     expect(lines).toMatchObject([
@@ -48,7 +53,7 @@ describe('a deployed function', () => {
   it('logs what the handler says, and never the event', async () => {
     const lines = output();
     const fields = { message: 'kept', error: new Error('denied') };
-    await lambda(async ({ log }) => log.warn('Gave up', fields), env)({ userData: 'hunter2' }, invocation);
+    await lambda(KINDS, async ({ log }) => log.warn('Gave up', fields), env)({ userData: 'hunter2' }, invocation);
     expect(lines).toMatchObject([
       {
         level: 'WARN',
@@ -61,6 +66,8 @@ describe('a deployed function', () => {
   });
 
   it('names the variable that is missing', () => {
-    expect(() => lambda(async () => {}, { ...env, MUSTER_ACCOUNT: undefined })).toThrow(/MUSTER_ACCOUNT is not set/);
+    expect(() => lambda(KINDS, async () => {}, { ...env, MUSTER_ACCOUNT: undefined })).toThrow(
+      /MUSTER_ACCOUNT is not set/,
+    );
   });
 });

@@ -6,11 +6,12 @@ import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, it } from 'vitest';
 import { Muster, MusterStack } from '../../lib/index.js';
-import { readEnvironment } from '../../lib/infra/environment.js';
 import { callPattern, driftRules } from '../../lib/infra/rules.js';
-import { FUNCTIONS, WRITERS } from '../../lib/infra/wiring.js';
+import { FUNCTIONS } from '../../lib/infra/wiring.js';
+import { WORKFLOW_NAMES } from '../../lib/kinds/index.js';
+import { readEnvironment } from '../../lib/model/environment.js';
 import { parseSettings } from '../../lib/model/settings.js';
-import { approveTicket } from '../../lib/reconcile/brake.js';
+import { approveTicket } from '../../lib/store/brake.js';
 import { createWorld } from '../support/world.js';
 import { ACCOUNT, Deployed, EVERY_SETTING, KEY_ARN, allowedActions, deploy, newApp, newStack } from './support.js';
 
@@ -72,7 +73,7 @@ describe('the default stack', () => {
     expect(new Set(plain.all('Lambda::Function').map(({ Role }) => Role)).size).toBe(Object.keys(FUNCTIONS).length);
   });
 
-  it.each(WRITERS)('deploys the %s workflow that the tests run, able to call only its function', (name) => {
+  it.each(WORKFLOW_NAMES)('deploys the %s workflow that the tests run, able to call only its function', (name) => {
     const machine = plain.named('StepFunctions::StateMachine', `muster-${name}`);
     const fn = arn(plain.named('Lambda::Function', `muster-${name}`));
     expect(machine).toMatchObject({
@@ -102,7 +103,7 @@ describe('the default stack', () => {
   it('sends what each rule matches to the drift queue, which admits only those rules', () => {
     const queue = plain.named('SQS::Queue', 'muster-drift');
     const expected = driftRules({
-      ownRoleArns: WRITERS.map((name) => plain.named('Lambda::Function', `muster-${name}`).Role),
+      ownRoleArns: WORKFLOW_NAMES.map((name) => plain.named('Lambda::Function', `muster-${name}`).Role),
       stateMachineArns: plain.all('StepFunctions::StateMachine').map(({ id }) => `<${id}>`),
     });
     const rules = Object.entries(expected).map(([name, pattern]) => {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { App, Stack, type StackProps } from 'aws-cdk-lib';
 import { afterAll } from 'vitest';
 import { Muster, type MusterSettings } from '../../lib/index.js';
-import type { Statement } from '../../lib/infra/policy.js';
+import type { Statement } from '../../lib/model/policy.js';
 
 export const ACCOUNT = '123456789012';
 export const KEY_ARN = `arn:aws:kms:eu-west-1:${ACCOUNT}:key/1234abcd-12ab-34cd-56ef-1234567890ab`;

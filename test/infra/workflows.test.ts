@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import validate from 'asl-validator';
 import { describe, expect, it } from 'vitest';
-import { WORKFLOW_OF_KIND } from '../../lib/model/names.js';
+import { WORKFLOW_NAMES } from '../../lib/kinds/index.js';
 import { SECOND_MS, WORKFLOW_TIMEOUT_MS } from '../../lib/model/timing.js';
 
-describe.each(Object.values(WORKFLOW_OF_KIND))('the %s workflow', (name) => {
+describe.each(WORKFLOW_NAMES)('the %s workflow', (name) => {
   const text = readFileSync(`statemachines/${name}.asl.json`, 'utf8');
   const definition = JSON.parse(text.replaceAll('${FunctionArn}', 'arn:aws:lambda:us-east-1:123456789012:function:f'));
   const tasks = Object.values(definition.States).filter(({ Type }) => Type === 'Task');

@@ -1,5 +1,5 @@
 import { FUNCTIONS, type FunctionName } from '../../lib/infra/wiring.js';
-import type { Handler } from '../../lib/reconcile/context.js';
+import type { Handler } from '../../lib/store/context.js';
 import { createWorld, type World, type WorldOptions } from '../support/world.js';
 
 /** A world whose functions do nothing but what is given, for testing the local cloud apart from Muster. */

@@ -1,8 +1,8 @@
 import { CreateVolumeCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { ec2 } from '../../lib/aws/ec2.js';
+import { HANDLERS } from '../../lib/local/handlers.js';
 import { rehearse } from '../../lib/local/rehearsal/rehearse.js';
-import { HANDLERS } from '../../lib/reconcile/handlers.js';
 import { muster } from '../support/cli.js';
 
 const WEB = {

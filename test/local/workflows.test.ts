@@ -23,7 +23,7 @@ const write = (ctx, name) =>
 async function workflow(States, machine = async (_ctx, input) => input, { TimeoutSeconds = 1200, ...options } = {}) {
   const definitions = { machine: { StartAt: Object.keys(States)[0], TimeoutSeconds, States } };
   const world = await bareWorld({ machine }, { definitions, ...options });
-  const arn = stateMachineArn(world.place, 'Machine');
+  const arn = stateMachineArn(world.place, 'machine');
   const start = (name = 'run', input = {}) =>
     world.sfn.send(new StartExecutionCommand({ stateMachineArn: arn, name, input: JSON.stringify(input) }));
   const finish = async (input = {}) => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { MAX_STEPS } from '../../lib/engine/route.js';
+import { wake } from '../../lib/engine/wake.js';
 import { HOUR_MS, LEASE_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { MAX_STEPS } from '../../lib/reconcile/route.js';
-import { wake } from '../../lib/reconcile/wake.js';
 import { WEB, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { machineSchema } from '../../lib/model/machine.js';
+import { machineSchema } from '../../lib/kinds/machine/spec.js';
 import { muster } from '../support/cli.js';
 import { blocksOf, commandsOf, patternOf } from '../support/docs.js';
 import type { World } from '../support/world.js';

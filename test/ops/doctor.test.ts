@@ -3,8 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { jsonResponse } from '../../lib/local/protocol.js';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import type { Check } from '../../lib/ops/doctor/index.js';
-import { BRAKE_KEY } from '../../lib/reconcile/brake.js';
+import type { Diagnosis } from '../../lib/ops/doctor/index.js';
+import { BRAKE_KEY } from '../../lib/store/brake.js';
 import { muster } from '../support/cli.js';
 import { type World, type WorldOptions, createWorld } from '../support/world.js';
 import { deployed as anyDeployment, ready, writesOf } from './support.js';
@@ -15,7 +15,7 @@ const deployed = (options: WorldOptions = {}) =>
 
 async function examined(world: World) {
   const { code, stdout } = await muster(world, ['doctor', '--json']);
-  const others = (JSON.parse(stdout) as Check[]).filter(({ status }) => status !== 'ok');
+  const others = (JSON.parse(stdout) as Diagnosis[]).filter(({ status }) => status !== 'ok');
   for (const { cure } of others) expect(cure).toBeTruthy();
   return { code, faults: others.map(({ check, status }) => `${check} ${status}`), text: JSON.stringify(others) };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import type { Machine } from '../../lib/model/machine.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
 import { TAG } from '../../lib/model/tags.js';
 import { muster } from '../support/cli.js';
 import type { World } from '../support/world.js';

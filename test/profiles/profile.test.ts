@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { TAG_READS_PER_SWEEP } from '../../lib/kinds/profile/survey.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { setPaused } from '../../lib/reconcile/control.js';
-import { TAG_READS_PER_SWEEP } from '../../lib/reconcile/profile/survey.js';
+import { setPaused } from '../../lib/store/control.js';
 import {
   DETECTORS,
   LAUNCH,

@@ -1,6 +1,6 @@
 /** What a user does about the brake, through the client. */
 import { MusterClient } from '../../lib/client/index.js';
-import type { Kind } from '../../lib/model/names.js';
+import type { Kind } from '../../lib/kinds/index.js';
 import type { Dice } from './dice.js';
 import type { Witness } from './witness.js';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Machine } from '../../lib/model/machine.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { checkConvergence } from './checks/convergence.js';
 import { watchPromises } from './checks/index.js';
@@ -7,8 +7,8 @@ import { Dice } from './dice.js';
 import { IMAGES, ROLES, SUBNETS } from './estate.js';
 import { openWitness } from './run.js';
 import { scenarioOf } from './scenario.js';
-import { User } from './user.js';
 import { isWrite } from './sends.js';
+import { User } from './user.js';
 
 const WEB: Machine = {
   kind: 'Machine',

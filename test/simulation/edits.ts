@@ -1,7 +1,7 @@
 /** The edits that a user makes. Each gives the attributes to change, with undefined for one to leave out. */
-import type { Cluster } from '../../lib/model/cluster.js';
-import type { Machine } from '../../lib/model/machine.js';
-import type { InstanceProfile } from '../../lib/model/profile.js';
+import type { Cluster } from '../../lib/kinds/cluster/spec.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
+import type { InstanceProfile } from '../../lib/kinds/profile/spec.js';
 import type { Tags } from '../../lib/model/tags.js';
 import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import type { Dice } from './dice.js';

@@ -6,9 +6,9 @@ import {
   RunInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand } from '@aws-sdk/client-iam';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
 import type { World } from '../../lib/local/world.js';
-import type { Machine } from '../../lib/model/machine.js';
-import { clusterTagKey, TAG, type Tags, toTagList } from '../../lib/model/tags.js';
+import { TAG, type Tags, clusterTagKey, toTagList } from '../../lib/model/tags.js';
 import type { Dice } from './dice.js';
 
 export const IMAGES = ['ami-0abc1234', 'ami-0def5678'] as const;

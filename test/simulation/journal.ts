@@ -1,8 +1,8 @@
 /** All that the user has written to the desired table, which is what the checks hold Muster to. */
-import type { Cluster } from '../../lib/model/cluster.js';
-import type { Machine } from '../../lib/model/machine.js';
-import type { Kind } from '../../lib/model/names.js';
-import type { InstanceProfile } from '../../lib/model/profile.js';
+import type { Cluster } from '../../lib/kinds/cluster/spec.js';
+import type { Kind } from '../../lib/kinds/index.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
+import type { InstanceProfile } from '../../lib/kinds/profile/spec.js';
 
 export interface Specs {
   Machine: Machine;

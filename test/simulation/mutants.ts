@@ -7,7 +7,7 @@ export interface Mutant {
   test?: { file: string; name: string };
 }
 
-const CLAIM = 'lib/plan/machine/claim.ts';
+const CLAIM = 'lib/kinds/machine/plan/claim.ts';
 const CLAIM_TESTS = 'test/machines/claim.test.ts';
 const DELETION_TESTS = 'test/machines/deletion.test.ts';
 const WITHDRAWAL_TESTS = 'test/gate/withdrawal.test.ts';
@@ -30,7 +30,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'Any wake starts an execution that has not checked in',
-    file: 'lib/reconcile/wake.ts',
+    file: 'lib/engine/wake.ts',
     patches: [
       {
         find: "if (lease?.state === 'working') return;",
@@ -41,7 +41,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: "Every write is conditional on the record's revision",
-    file: 'lib/reconcile/records.ts',
+    file: 'lib/store/records.ts',
     patches: [{ find: ' AND (${unchanged} OR #rev = :rev)', replace: '' }],
     test: { file: LEASE_TESTS, name: 'cannot store a second claim under the same lease' },
   },
@@ -65,25 +65,25 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'A known instance is lost only after a whole window out of sight',
-    file: 'lib/plan/machine/window.ts',
+    file: 'lib/kinds/machine/plan/window.ts',
     patches: [{ find: 'readAt >= missingSince + timing.window', replace: 'true' }],
     test: { file: CLAIM_TESTS, name: 'is not lost while EC2 hides it for less than a window' },
   },
   {
     rule: 'A removal counts only if it is newer than the claim',
-    file: 'lib/plan/gate/policy.ts',
+    file: 'lib/engine/plan/gate/policy.ts',
     patches: [{ find: '!removal || removal.at + SECOND_MS <= itemSince', replace: '!removal' }],
     test: { file: DELETION_TESTS, name: 'is only flagged when it goes unseen' },
   },
   {
     rule: "A removal acts under the removed item's own policy",
-    file: 'lib/plan/gate/index.ts',
+    file: 'lib/engine/plan/gate/index.ts',
     patches: [{ find: 'return removal?.terms ?? ', replace: 'return ' }],
     test: { file: DELETION_TESTS, name: 'is terminated if its own policy says so' },
   },
   {
     rule: "A closed claim's token is kept, as the proof to reap by",
-    file: 'lib/plan/machine/memory.ts',
+    file: 'lib/kinds/machine/plan/transitions.ts',
     patches: [
       { find: 'memory.retiredTokens = appended(memory.retiredTokens, token, RETIRED_TOKENS_KEPT);', replace: '' },
     ],
@@ -91,15 +91,18 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'A tombstone keeps the retired tokens too',
-    file: 'lib/plan/machine/memory.ts',
+    file: 'lib/kinds/machine/plan/transitions.ts',
     patches: [{ find: 'MachineMemory => ({\n  retiredTokens,', replace: 'MachineMemory => ({' }],
     test: { file: 'test/drift/reaper.test.ts', name: 'is reaped on the word of a tombstone' },
   },
   {
     rule: "A role's profile outlives its last machine",
-    file: 'lib/reconcile/machine/index.ts',
+    file: 'lib/kinds/machine/actions.ts',
     patches: [
-      { find: 'import { stepHandler }', replace: "import * as iam from '../../aws/iam.js';\nimport { stepHandler }" },
+      {
+        find: 'import { release, terminate }',
+        replace: "import * as iam from '../../aws/iam.js';\nimport { release, terminate }",
+      },
       {
         find: 'async saved(ctx, before, after) {',
         replace: `async saved(ctx, before, after) {
@@ -112,50 +115,50 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: "The ledger's emptied entry stays for one window",
-    file: 'lib/model/ledger.ts',
+    file: 'lib/kinds/cluster/ledger.ts',
     patches: [{ find: 'if (entry.returnedAt !== undefined) return [];', replace: 'return [];' }],
     test: { file: 'test/clusters/shared-tags.test.ts', name: 'takes off a tag that a timed-out step puts on after' },
   },
   {
     rule: 'The gate is asked again just before the call',
-    file: 'lib/reconcile/machine/end.ts',
+    file: 'lib/kinds/machine/terminate.ts',
     patches: [
       {
-        find: 'await confirm(turn, allows, () => observeAgain(turn, instanceId));',
-        replace: 'await observeAgain(turn, instanceId);',
+        find: 'await confirm(step, allows, () => observeAgain(step, instanceId));',
+        replace: 'await observeAgain(step, instanceId);',
       },
     ],
     test: { file: WITHDRAWAL_TESTS, name: 'withdrawn after the plan, just before the call' },
   },
   {
     rule: "Nothing retries between the gate's reads and the call",
-    file: 'lib/reconcile/machine/end.ts',
+    file: 'lib/kinds/machine/terminate.ts',
     patches: [{ find: 'call(singleAttempt(ctx.aws))', replace: 'call(ctx.aws)' }],
     test: { file: WITHDRAWAL_TESTS, name: 'is not terminated by a retry of the SDK' },
   },
   {
     rule: "Nothing waits between the gate's reads and the call",
-    file: 'lib/reconcile/gate.ts',
+    file: 'lib/engine/confirm.ts',
     patches: [{ find: 'ctx.now() - began > FRESH_MS', replace: 'false' }],
     test: { file: WITHDRAWAL_TESTS, name: 'does not act on a last read whose reply was slow' },
   },
   {
     rule: "An ending's sends are counted ahead",
-    file: 'lib/reconcile/machine/end.ts',
+    file: 'lib/kinds/machine/terminate.ts',
     patches: [
       {
-        find: 'if (ending) await turn.save({ memory: { ...memoryOf(turn), ending } });',
-        replace: 'if (ending) turn.remember({ ...memoryOf(turn), ending });',
+        find: 'if (ending) await step.save({ memory: { ...memoryOf(step), ending } });',
+        replace: 'if (ending) step.remember({ ...memoryOf(step), ending });',
       },
     ],
     test: { file: WITHDRAWAL_TESTS, name: 'is not Ready while a call that a dead step sent may yet land' },
   },
   {
     rule: 'An ending that was never sent is called off with its cause',
-    file: 'lib/plan/machine/proposal.ts',
+    file: 'lib/kinds/machine/plan/proposal.ts',
     patches: [
       {
-        find: 'if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, work))) return false;',
+        find: 'if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, scope))) return false;',
         replace: 'return false;',
       },
     ],
@@ -163,49 +166,49 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'After a send of unknown fate, an instance is kept only a window later',
-    file: 'lib/plan/machine/proposal.ts',
+    file: 'lib/kinds/machine/plan/proposal.ts',
     patches: [{ find: 'lastSentAt + timing.window', replace: 'lastSentAt' }],
     test: { file: WITHDRAWAL_TESTS, name: 'withdrawn after a send of unknown fate' },
   },
   {
     rule: 'An instance that is marked released is never terminated',
-    file: 'lib/plan/machine/gate.ts',
+    file: 'lib/kinds/machine/plan/gate.ts',
     patches: [{ find: "policy === 'retain' || !isMarkedReleased(view)", replace: 'true' }],
     test: { file: STALE_TESTS, name: 'is not terminated while it is marked released' },
   },
   {
     rule: 'An instance that another machine has adopted is never ended',
-    file: 'lib/plan/machine/witness.ts',
+    file: 'lib/kinds/machine/plan/witness.ts',
     patches: [{ find: 'isAdopted(view) && differs && !view.noSuchAdopter', replace: 'false' }],
     test: { file: STALE_TESTS, name: 'when it is old by minutes' },
   },
   {
     rule: 'A failed read starts the settling window again',
-    file: 'lib/reconcile/machine/index.ts',
+    file: 'lib/kinds/machine/actions.ts',
     patches: [{ find: 'instance && withoutMisses(instance)', replace: 'instance' }],
     test: { file: WINDOW_TESTS, name: 'starts again after one failed read' },
   },
   {
     rule: 'A gap between reads starts the settling window again',
-    file: 'lib/plan/machine/window.ts',
+    file: 'lib/kinds/machine/plan/window.ts',
     patches: [{ find: '(unbroken ? misses.missingSince : undefined)', replace: 'misses.missingSince' }],
     test: { file: WINDOW_TESTS, name: 'in which reads end in a crash' },
   },
   {
     rule: 'A restored control row lifts no pause',
-    file: 'lib/reconcile/control.ts',
+    file: 'lib/store/control.ts',
     patches: [{ find: ' || (pause !== undefined && pause.pauseId !== row.pauseId)', replace: '' }],
     test: { file: STALE_TESTS, name: 'when it is old by minutes' },
   },
   {
     rule: 'A restored record gets back what the stream had said',
-    file: 'lib/reconcile/publish.ts',
-    patches: [{ find: 'transitions.filter(isRestore)', replace: '[]' }],
+    file: 'lib/engine/publish.ts',
+    patches: [{ find: 'transitions.filter((one) => isRestore(ctx, one))', replace: '[]' }],
     test: { file: STALE_TESTS, name: 'does not turn a release that the pause holds into a termination' },
   },
   {
     rule: 'Neither time nor a falling count releases what the brake holds',
-    file: 'lib/plan/gate/brake.ts',
+    file: 'lib/engine/plan/gate/brake.ts',
     patches: [
       {
         find: 'counted && (engaged || restored || awaitsApproval(record) || (id === earlier?.id && earlier.held))',
@@ -216,22 +219,22 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: "Ready waits for the instance's role",
-    file: 'lib/plan/machine/tend.ts',
-    patches: [{ find: 'keepRole(tending);', replace: '' }],
+    file: 'lib/kinds/machine/plan/instance.ts',
+    patches: [{ find: 'ensureRole(scope);', replace: '' }],
   },
   {
     rule: "A shared tag that was there before is the user's",
-    file: 'lib/model/ledger.ts',
+    file: 'lib/kinds/cluster/ledger.ts',
     patches: [{ find: 'addedAt !== undefined || sending.length > 0', replace: 'true' }],
   },
   {
     rule: "A cluster's deletion waits for its machines",
-    file: 'lib/plan/cluster/ending.ts',
+    file: 'lib/kinds/cluster/plan/finalizing.ts',
     patches: [{ find: 'observed.machines.length > 0', replace: 'false' }],
   },
   {
     rule: 'The sweep wakes what differs',
-    file: 'lib/reconcile/sweep/compare.ts',
-    patches: [{ find: 'if (due) result.due.push(subject.record);', replace: '' }],
+    file: 'lib/engine/sweep/compare.ts',
+    patches: [{ find: 'if (due) result.due.push(record);', replace: '' }],
   },
 ];

@@ -1,6 +1,6 @@
 /** The user's longer moves: asking for an ending and taking it back, handing an instance on, restoring a backup. */
 import { CreateTagsCommand } from '@aws-sdk/client-ec2';
-import type { Machine } from '../../lib/model/machine.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
 import { TAG } from '../../lib/model/tags.js';
 import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import { Backup } from './backup.js';

@@ -1,9 +1,9 @@
 /** Sees each of Muster's requests as it leaves its function, before any fault can hold it up. */
+import type { Kind } from '../../lib/kinds/index.js';
 import { actionOf, scopeOf } from '../../lib/local/protocol.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import type { World } from '../../lib/local/world.js';
-import type { Kind } from '../../lib/model/names.js';
-import type { Context } from '../../lib/reconcile/context.js';
+import type { Context } from '../../lib/store/context.js';
 import type { Step, Steps } from './steps.js';
 
 /** A write to EC2 or IAM. */

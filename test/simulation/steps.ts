@@ -1,8 +1,8 @@
 /** When each invocation of a workflow's function began. The real handlers run inside. */
+import type { StepInput } from '../../lib/engine/route.js';
+import { HANDLERS } from '../../lib/local/handlers.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import type { Context, Handler } from '../../lib/reconcile/context.js';
-import { HANDLERS } from '../../lib/reconcile/handlers.js';
-import type { StepInput } from '../../lib/reconcile/route.js';
+import type { Context, Handler } from '../../lib/store/context.js';
 
 /** A step that crashed never returns, and one that timed out has stopped by then. */
 const LONGEST_STEP_MS = 4 * MINUTE_MS;

@@ -1,10 +1,10 @@
 /** Puts, edits, deletes and puts back items, and writes each in the journal. */
-import type { Machine } from '../../lib/model/machine.js';
-import type { Kind } from '../../lib/model/names.js';
-import { setPaused } from '../../lib/reconcile/control.js';
+import type { Kind } from '../../lib/kinds/index.js';
+import type { Machine } from '../../lib/kinds/machine/spec.js';
+import { setPaused } from '../../lib/store/control.js';
 import type { Dice } from './dice.js';
-import { editCluster, editProfile, MACHINE_EDITS, type MachineEdit, MISTAKES } from './edits.js';
-import { type Belongings, idOfCluster, IMAGES, PROFILE, ROLES, SUBNETS } from './estate.js';
+import { MACHINE_EDITS, MISTAKES, type MachineEdit, editCluster, editProfile } from './edits.js';
+import { type Belongings, IMAGES, PROFILE, ROLES, SUBNETS, idOfCluster } from './estate.js';
 import type { Specs } from './journal.js';
 import type { Scenario } from './scenario.js';
 import type { Witness } from './witness.js';

@@ -1,9 +1,9 @@
 /** The faults of one seed: some lie in wait for chosen calls, and others come as spells between the user's moves. */
+import type { Kind } from '../../lib/kinds/index.js';
 import type { Deliveries, Fault } from '../../lib/local/faults.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
-import type { Kind } from '../../lib/model/names.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
-import { type Aim, AIMS, aimsOf, RARE } from './aims.js';
+import { AIMS, type Aim, RARE, aimsOf } from './aims.js';
 import type { Dice } from './dice.js';
 import type { Scenario } from './scenario.js';
 import type { Life, Witness } from './witness.js';

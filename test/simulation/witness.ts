@@ -1,16 +1,16 @@
 /** Watches a world from outside Muster, and remembers what the checks need to know of its past. */
 import { EventEmitter } from 'node:events';
+import { KINDS, type Kind } from '../../lib/kinds/index.js';
+import type { MachineMemory } from '../../lib/kinds/machine/memory.js';
 import type { Instance } from '../../lib/local/account/index.js';
-import type { CallRecord } from '../../lib/local/runtime.js';
 import { plainItem } from '../../lib/local/dynamodb/values.js';
+import type { CallRecord } from '../../lib/local/runtime.js';
 import type { StateRow, World } from '../../lib/local/world.js';
-import type { MachineMemory } from '../../lib/model/machine-memory.js';
-import { isKind, type Kind } from '../../lib/model/names.js';
-import { fromTagList, TAG } from '../../lib/model/tags.js';
+import { TAG, fromTagList } from '../../lib/model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
 import { CLUSTERS, idOfCluster } from './estate.js';
 import { Journal } from './journal.js';
-import { isWrite, type Send, watchSends } from './sends.js';
+import { type Send, isWrite, watchSends } from './sends.js';
 import type { Steps } from './steps.js';
 import { Timeline } from './timeline.js';
 
@@ -121,7 +121,7 @@ export class Witness extends EventEmitter<Happenings> {
     deployment.state.onChange = (change) => {
       toStream(change);
       const { before, after } = change;
-      if (after && !this.restoring && isKind(after.kind?.S ?? '') && after.rev?.S !== before?.rev?.S)
+      if (after && !this.restoring && KINDS.has(after.kind?.S ?? '') && after.rev?.S !== before?.rev?.S)
         this.#onRecord(before && (plainItem(before) as StateRow), plainItem(after) as StateRow);
     };
   }

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { clusterIdOf } from '../../lib/model/cluster.js';
+import { clusterIdOf } from '../../lib/kinds/cluster/spec.js';
 import { profilePath } from '../../lib/model/names.js';
 import { ownerTags } from '../../lib/model/tags.js';
 import { muster } from '../support/cli.js';

@@ -1,7 +1,7 @@
 import { type ItemName, ambiguous, nameText } from '../../client/item-names.js';
 import { approveEndings, listPending, notHeld } from '../../client/pending.js';
+import type { PendingEnding } from '../../engine/plan/pending.js';
 import { keyText } from '../../model/record.js';
-import type { PendingEnding } from '../../plan/pending.js';
 import { confirm } from '../confirm.js';
 import { open, warn, warnIfPaused } from '../deployment.js';
 import { briefTable } from '../endings.js';

@@ -1,9 +1,10 @@
-import { changeToDelete, inOrderOfNeed } from '../../client/changes.js';
+import { changeToDelete } from '../../client/changes.js';
 import { dryRunDelete } from '../../client/dry-run.js';
 import { findRows } from '../../client/entries.js';
 import { MusterError } from '../../client/errors.js';
-import { readSnapshot } from '../../client/pending.js';
+import { readPendingInput } from '../../client/pending.js';
 import type { Tables } from '../../client/tables.js';
+import { KINDS } from '../../kinds/index.js';
 import { mapInBatches } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
@@ -36,11 +37,11 @@ async function refuseUnknown(tables: Tables, keys: Key[]): Promise<void> {
 }
 
 export async function run(args: string[], options: Options, session: Session): Promise<number> {
-  const keys = inOrderOfNeed((await keysToDelete(args, options, session)).toReversed()).toReversed();
+  const keys = KINDS.inOrderOfNeed((await keysToDelete(args, options, session)).toReversed()).toReversed();
   const deployment = await open(session);
   const { tables } = deployment;
   if (!options.file && !options.ignoreNotFound) await refuseUnknown(tables, keys);
-  if (options.dryRun) return printDryRun(session, dryRunDelete(await readSnapshot(deployment), keys));
+  if (options.dryRun) return printDryRun(session, dryRunDelete(await readPendingInput(deployment), keys));
   const changes = await mapInBatches(keys, CALLS_AT_ONCE, (key) => changeToDelete(tables.desired, key));
   for (const { key } of changes.filter(({ before }) => before?.paused?.BOOL)) {
     warn(session, `${keyText(key)} is paused, so what it made stays. Put it back without paused, then delete it.`);

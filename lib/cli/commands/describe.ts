@@ -1,6 +1,7 @@
 import { type Entry, entryOf, findRows } from '../../client/entries.js';
 import { notFound } from '../../client/errors.js';
-import { type Place, executionArn, isKind } from '../../model/names.js';
+import { KINDS } from '../../kinds/index.js';
+import { type Place, executionArn } from '../../model/names.js';
 import type { StateRecord } from '../../model/record.js';
 import type { Phase, Reason } from '../../model/status.js';
 import { open, warnIfPaused } from '../deployment.js';
@@ -21,11 +22,12 @@ const INDENT = '  ';
 const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 function descriptionOf(entry: Entry, record: StateRecord | undefined, place: Place): Description {
-  const { execution, lease, revisitAt, books } = record ?? {};
-  const arn = execution && isKind(entry.kind) && executionArn(place, entry.kind, execution);
+  const { execution, lease, revisitAt, reconcileState } = record ?? {};
+  const workflow = KINDS.get(entry.kind)?.workflow;
+  const arn = execution && workflow && executionArn(place, workflow, execution);
   return {
     ...entry,
-    history: (books?.history ?? []).map(({ at, phase, reason }) => ({ at: isoTime(at), phase, reason })),
+    history: (reconcileState?.history ?? []).map(({ at, phase, reason }) => ({ at: isoTime(at), phase, reason })),
     execution: arn ? { arn, running: (lease?.until ?? 0) > Date.now() } : undefined,
     nextLookAt: revisitAt === undefined ? undefined : isoTime(revisitAt),
   };

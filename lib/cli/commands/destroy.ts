@@ -1,6 +1,7 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { clientOf } from '../../aws/connection.js';
 import { quote } from '../../model/problems.js';
+import { liveOwners } from '../../ops/owners.js';
 import {
   type Entry,
   type FailedListing,
@@ -13,7 +14,6 @@ import {
   teardown,
   teardownPass,
 } from '../../teardown/index.js';
-import { liveOwners } from '../../teardown/owners.js';
 import type { Session } from '../session.js';
 import type { Cell } from '../table.js';
 import { type Style, count, styled } from '../text.js';

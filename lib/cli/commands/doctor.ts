@@ -1,12 +1,12 @@
 import { groupBy } from '../../model/lists.js';
-import { type Check, doctor } from '../../ops/doctor/index.js';
+import { type Diagnosis, doctor } from '../../ops/doctor/index.js';
 import type { Session } from '../session.js';
 import { type Style, styled } from '../text.js';
 import { printHanging } from '../wrap.js';
 
-const STYLES: Record<Check['status'], Style> = { ok: 'green', warning: 'yellow', failed: 'red', unknown: 'cyan' };
+const STYLES: Record<Diagnosis['status'], Style> = { ok: 'green', warning: 'yellow', failed: 'red', unknown: 'cyan' };
 
-function printChecks(session: Session, checks: Check[]): void {
+function printChecks(session: Session, checks: Diagnosis[]): void {
   const width = Math.max(...checks.map(({ check }) => check.length)) + 3;
   for (const { check, status, detail, cure } of checks) {
     const label = [styled(STYLES[status], status.padEnd(10)), check.padEnd(width)];

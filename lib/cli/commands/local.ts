@@ -1,15 +1,15 @@
 import { Cloud } from '../../local/cloud.js';
+import { HANDLERS } from '../../local/handlers.js';
 import { logText } from '../../local/log-text.js';
 import type { Runtime } from '../../local/runtime.js';
 import { serve } from '../../local/server.js';
 import { openUpstream, parseUpstream } from '../../local/upstream.js';
-import { DRIFT_DETECTED, EVENT_SOURCE, STATUS_CHANGED, type MusterEvent } from '../../model/events.js';
+import { DRIFT_DETECTED, EVENT_SOURCE, type MusterEvent, STATUS_CHANGED } from '../../model/events.js';
 import { keyText } from '../../model/record.js';
-import { parseSettings, type Settings } from '../../model/settings.js';
-import { HANDLERS } from '../../reconcile/handlers.js';
+import { type Settings, parseSettings } from '../../model/settings.js';
 import type { Session } from '../session.js';
 import { readSettingsFile } from '../settings-file.js';
-import { safeJson, styled, type Span } from '../text.js';
+import { type Span, safeJson, styled } from '../text.js';
 
 interface Options {
   port?: number;

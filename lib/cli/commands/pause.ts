@@ -1,4 +1,4 @@
-import { setPaused } from '../../reconcile/control.js';
+import { setPaused } from '../../store/control.js';
 import { open } from '../deployment.js';
 import type { Session } from '../session.js';
 

@@ -1,14 +1,16 @@
-import { type Outcome, changeToPut } from '../../client/changes.js';
+import { type WriteOutcome, changeToPut } from '../../client/changes.js';
+import type { OpenDeployment } from '../../client/deployment.js';
+import type { Preview } from '../../engine/controller.js';
+import { preview } from '../../engine/preview.js';
+import { clusterIdOf } from '../../kinds/cluster/spec.js';
+import { WORKFLOWS } from '../../kinds/controllers.js';
+import type { Item } from '../../kinds/index.js';
 import { fromAttributes } from '../../model/attributes.js';
-import { clusterIdOf } from '../../model/cluster.js';
-import type { Item } from '../../model/item.js';
 import { mapInBatches } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
 import { LENIENT } from '../../model/settings.js';
 import type { Finding, Status } from '../../model/status.js';
-import type { OpenDeployment } from '../../ops/context.js';
-import { type Preview, preview } from '../../reconcile/preview.js';
 import { openWithManifest, warn, warnIfPaused } from '../deployment.js';
 import { type Difference, differenceLines, differences } from '../diff.js';
 import { keptReplacementWarning } from '../kept-replacement.js';
@@ -30,7 +32,7 @@ interface Planned extends Key {
 /** Each preview makes several reads of EC2 and IAM, which share their limits with the reconciler. */
 const PREVIEWS_AT_ONCE = 5;
 
-const ACTIONS: Partial<Record<Outcome, Planned['action']>> = { created: 'create', updated: 'update' };
+const ACTIONS: Partial<Record<WriteOutcome, Planned['action']>> = { created: 'create', updated: 'update' };
 
 /** Whether a machine waits only for something that the same apply creates. */
 function awaitsOneOf(declared: Set<string>, item: Item, { reason }: Status): boolean {
@@ -43,7 +45,11 @@ async function planItem({ ctx, tables, control }: OpenDeployment, item: Item, de
   const change = await changeToPut(tables.desired, item);
   const { key, before, after = {}, outcome } = change;
   const applied = fromAttributes(after);
-  const seen = await preview(control.settings ? ctx : { ...ctx, settings: { ...ctx.settings, ...LENIENT } }, applied);
+  const seen = await preview(
+    control.settings ? ctx : { ...ctx, settings: { ...ctx.settings, ...LENIENT } },
+    WORKFLOWS[item.kind],
+    applied,
+  );
   const { changes, findings, replacement } = seen;
   const status: Status = awaitsOneOf(declared, item, seen.status)
     ? { ...seen.status, reason: undefined, message: undefined }

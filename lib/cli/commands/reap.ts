@@ -1,5 +1,5 @@
+import type { OpenDeployment } from '../../client/deployment.js';
 import { keyText } from '../../model/record.js';
-import type { OpenDeployment } from '../../ops/context.js';
 import { type Reaped, awaitTermination, reap } from '../../ops/reap/index.js';
 import { open } from '../deployment.js';
 import type { Session } from '../session.js';

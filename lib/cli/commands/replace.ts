@@ -2,7 +2,7 @@ import { cancelReplace } from '../../client/cancel-replace.js';
 import { changeToReplace } from '../../client/changes.js';
 import { dryRunPut } from '../../client/dry-run.js';
 import { MusterError } from '../../client/errors.js';
-import { readSnapshot } from '../../client/pending.js';
+import { readPendingInput } from '../../client/pending.js';
 import type { Tables } from '../../client/tables.js';
 import type { Key } from '../../model/names.js';
 import { keyText } from '../../model/record.js';
@@ -37,6 +37,6 @@ export async function run([word = '']: string[], options: Options, session: Sess
   if (options.cancel) return cancel(session, tables, { kind, name });
   if (control.paused) throw new MusterError('Refused', 'The deployment is paused. Run `muster resume` first.');
   const change = await changeToReplace(tables.desired, name, control.settings);
-  if (options.dryRun) return printDryRun(session, dryRunPut(await readSnapshot(deployment), change));
+  if (options.dryRun) return printDryRun(session, dryRunPut(await readPendingInput(deployment), change));
   return writeAndWait(session, deployment, [change], 'ready', options);
 }

@@ -1,7 +1,7 @@
 import { findRows } from '../../client/entries.js';
 import { notFound } from '../../client/errors.js';
+import { wake } from '../../engine/wake.js';
 import { keyText } from '../../model/record.js';
-import { wake } from '../../reconcile/wake.js';
 import { open, warnIfPaused } from '../deployment.js';
 import { keyOf } from '../keys.js';
 import type { Session } from '../session.js';

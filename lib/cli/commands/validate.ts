@@ -1,4 +1,4 @@
-import type { Item } from '../../model/item.js';
+import type { Item } from '../../kinds/index.js';
 import { readManifest } from '../manifest/index.js';
 import type { Session } from '../session.js';
 import { readSettingsFile } from '../settings-file.js';

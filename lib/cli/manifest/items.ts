@@ -1,9 +1,8 @@
 /** From one file's text to judged items. */
 import { LineCounter, type Node, type YAMLMap, isMap, isScalar, isSeq } from 'yaml';
 import { limitProblems } from '../../client/limits.js';
+import { type Item, KINDS } from '../../kinds/index.js';
 import type { Plain } from '../../model/attributes.js';
-import { type Item, SCHEMAS, readItem } from '../../model/item.js';
-import { KINDS } from '../../model/names.js';
 import type { Problem } from '../../model/problems.js';
 import type { Settings } from '../../model/settings.js';
 import { expectedOf } from './expected.js';
@@ -32,8 +31,8 @@ const isEmpty = (node: Node | undefined): boolean => !node || (isScalar(node) &&
 function plainItem(node: YAMLMap, reader: ValueReader): Plain {
   const written = reader.entriesOf(node).get('kind')?.value;
   const word = isScalar(written) ? written.source?.toLowerCase() : undefined;
-  const kind = KINDS.find((one) => one.toLowerCase() === word);
-  const plain = reader.read(node, kind ? expectedOf(SCHEMAS[kind]) : []) as Plain;
+  const kind = KINDS.names.find((one) => one.toLowerCase() === word);
+  const plain = reader.read(node, kind ? expectedOf(KINDS.get(kind)!.schema) : []) as Plain;
   if (typeof plain.expiresAt === 'string') plain.expiresAt = isoTime(plain.expiresAt);
   return kind ? { ...plain, kind } : plain;
 }
@@ -41,7 +40,7 @@ function plainItem(node: YAMLMap, reader: ValueReader): Plain {
 function judge(plain: Plain, settings?: Settings): Problem[] {
   const tooLarge = limitProblems(plain);
   if (tooLarge.length > 0) return tooLarge;
-  const reading = readItem(plain, settings);
+  const reading = KINDS.read<Item>(plain, settings);
   return reading.state === 'invalid' ? reading.problems : [];
 }
 

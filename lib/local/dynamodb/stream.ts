@@ -4,7 +4,7 @@ import { failuresOf, type LocalFunction } from '../lambda.js';
 import type { Queue } from '../queues.js';
 import type { Runtime } from '../runtime.js';
 import { itemSize } from './dynalite.js';
-import type { Change, Table } from './table.js';
+import type { RowChange, Table } from './table.js';
 import type { Item } from './values.js';
 
 export interface StreamRecord {
@@ -55,7 +55,7 @@ export class Stream {
     private readonly mapping: Mapping,
   ) {}
 
-  add(change: Change): void {
+  add(change: RowChange): void {
     const record = this.#recordOf(change);
     const [first, ...repeats] = this.mapping.deliveriesOf(record) ?? [0];
     if (first === undefined) return;
@@ -72,7 +72,7 @@ export class Stream {
     this.#delayed.set(key, arrival);
   }
 
-  #recordOf({ before, after, expired }: Change): StreamRecord {
+  #recordOf({ before, after, expired }: RowChange): StreamRecord {
     const { name = {}, kind = {} } = after ?? before ?? {};
     const sequence = String(++this.#sequence);
     return {

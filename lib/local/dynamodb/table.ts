@@ -12,7 +12,7 @@ export interface TableSpec {
   keysOnlyIndex?: { name: string; partitionKey: string };
 }
 
-export interface Change {
+export interface RowChange {
   before?: Item;
   after?: Item;
   /** Removed by its time to live. */
@@ -31,7 +31,7 @@ export class Table {
   readonly description: Json;
   readonly rows: ItemStore;
   readonly index: ItemStore;
-  onChange: (change: Change) => void = () => {};
+  onChange: (change: RowChange) => void = () => {};
   expiring = false;
 
   constructor(

@@ -1,7 +1,7 @@
 /** Three ways to break a fleet from outside. Each gives the reason instead, if the fleet has nothing of the sort. */
 import { DeleteTagsCommand, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { RemoveRoleFromInstanceProfileCommand } from '@aws-sdk/client-iam';
-import type { Machine } from '../../model/machine.js';
+import type { Machine } from '../../kinds/machine/spec.js';
 import { profilePath } from '../../model/names.js';
 import type { FindingType } from '../../model/status.js';
 import { missingTags } from '../../model/tags.js';

@@ -1,12 +1,12 @@
 /** Judges by the account's own state, never by what Muster says of itself. */
-import { termsOf, type Item } from '../../model/item.js';
-import type { Machine } from '../../model/machine.js';
+import { policyOf } from '../../engine/plan/gate/policy.js';
+import { type Item, KINDS } from '../../kinds/index.js';
+import type { Machine } from '../../kinds/machine/spec.js';
 import { roleProfileName, sameIamName } from '../../model/names.js';
 import { TAG, missingTags, ownerTags, tagValue } from '../../model/tags.js';
 import type { Instance } from '../account/index.js';
-import { policyOf } from '../../plan/gate/policy.js';
 import type { World } from '../world.js';
-import { RehearsalFailure, type MachineView, type Remains } from './report.js';
+import { type MachineView, RehearsalFailure, type Remains } from './report.js';
 
 export const machinesOf = (items: Item[]): Machine[] => items.filter((item) => item.kind === 'Machine');
 
@@ -39,7 +39,7 @@ export function viewOf(world: World, machine: Machine): MachineView {
   return { name, instanceId, instanceType, state, interfaces, profile: profile?.name, role };
 }
 
-const isRetained = (item: Item): boolean => policyOf(termsOf(item)) === 'retain';
+const isRetained = (item: Item): boolean => policyOf(KINDS.get(item.kind)?.terms?.(item) ?? {}) === 'retain';
 
 /** What the items ask to outlive them, by id, with the reason. Call it before they are deleted. */
 export function meantToStay(world: World, items: Item[]): Map<string, string> {

@@ -1,22 +1,22 @@
 /** A manifest's whole life on the local cloud: applied, damaged, repaired and deleted. */
+import { type Item, KINDS } from '../../kinds/index.js';
 import type { Plain } from '../../model/attributes.js';
 import {
   DRIFT_DETECTED,
   DRIFT_RESOLVED,
-  STATUS_CHANGED,
   type DriftDetail,
   type MusterEvent,
+  STATUS_CHANGED,
 } from '../../model/events.js';
-import { readItem, type Item } from '../../model/item.js';
 import { keyText } from '../../model/record.js';
-import { parseSettings, type MusterSettings } from '../../model/settings.js';
+import { type MusterSettings, parseSettings } from '../../model/settings.js';
 import type { Phase } from '../../model/status.js';
 import { MINUTE_MS, SECOND_MS } from '../../model/timing.js';
 import { GaveUp, World, type WorldOptions } from '../world.js';
 import { DAMAGE_PLANS, type Damage } from './damage.js';
-import { furnish } from './furnish.js';
+import { createFixtures } from './fixtures.js';
 import { machinesOf, meantToStay, remainsOf, viewOf } from './inspect.js';
-import { RehearsalFailure, type Incident, type Report } from './report.js';
+import { type Incident, RehearsalFailure, type Report } from './report.js';
 
 /** Nothing that a real deployment could be set to allow is refused. */
 const PERMISSIVE: MusterSettings = { passableRoles: ['*'], sharedTagKeys: ['*'], purge: true, maxMachines: 100_000 };
@@ -33,7 +33,7 @@ export async function rehearse(
   const report: Report = { ok: false, notes: [] };
   const world = await World.open({ settings: PERMISSIVE, history: false, startTime: Date.now(), ...options });
   try {
-    const { items, madeUp } = await furnish(world, manifest.map(withoutHolds));
+    const { items, madeUp } = await createFixtures(world, manifest.map(withoutHolds));
     report.notes = notesOn(manifest, madeUp);
     onStage(report);
     const rehearsal = new Rehearsal(world, items);
@@ -66,7 +66,7 @@ function notesOn(manifest: Item[], madeUp: string[]): string[] {
   const defaults = parseSettings();
   const held = manifest.filter((item) => item.paused || 'expiresAt' in item).map(keyText);
   const refusals = manifest.flatMap((item) => {
-    const reading = readItem(item as Plain, defaults);
+    const reading = KINDS.read<Item>(item as Plain, defaults);
     return reading.state === 'invalid' ? reading.problems.map(({ message }) => message) : [];
   });
   return [

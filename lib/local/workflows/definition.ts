@@ -4,14 +4,14 @@ import { StateMachine, type StateMachineDefinition } from 'aws-local-stepfunctio
 import { packagedFile } from '../packaged.js';
 import { isObject, type Json } from '../protocol.js';
 
-export interface Definition {
+export interface AslDefinition {
   StartAt: string;
   TimeoutSeconds?: number;
   States: Record<string, Json>;
 }
 
-export interface Workflow {
-  definition: Definition;
+export interface BuiltMachine {
+  definition: AslDefinition;
   interpreter: StateMachine;
 }
 
@@ -32,10 +32,10 @@ if (!('withResolvers' in Promise)) {
   });
 }
 
-export const deployedDefinition = (name: string): Definition =>
-  JSON.parse(readFileSync(packagedFile(`statemachines/${name}.asl.json`), 'utf8')) as Definition;
+export const deployedDefinition = (name: string): AslDefinition =>
+  JSON.parse(readFileSync(packagedFile(`statemachines/${name}.asl.json`), 'utf8')) as AslDefinition;
 
-export function buildWorkflow(definition: Definition, speed: number): Workflow {
+export function buildWorkflow(definition: AslDefinition, speed: number): BuiltMachine {
   const longest = definition.TimeoutSeconds === undefined ? NO_TIMEOUT_SECONDS : definition.TimeoutSeconds + 1;
   const states = Object.entries(definition.States).map(([name, state]) => {
     const restated = restate(name, mend(name, state) as Json, speed);

@@ -4,7 +4,7 @@ import { SECOND_MS } from '../../model/timing.js';
 import type { LocalFunction } from '../lambda.js';
 import { between, type Random } from '../random.js';
 import type { Runtime } from '../runtime.js';
-import type { Workflow } from './definition.js';
+import type { BuiltMachine } from './definition.js';
 
 export interface Execution {
   arn: string;
@@ -42,7 +42,7 @@ const fatal = (name: string, message: string): Error =>
 
 export interface RunParts {
   runtime: Runtime;
-  workflow: Workflow;
+  workflow: BuiltMachine;
   worker: LocalFunction;
   random: Random;
   onEnd(): void;

@@ -6,14 +6,14 @@ import { ServiceError, jsonInput, requiredText, unsupported, type Json } from '.
 import { randomUuid, type Random } from '../random.js';
 import type { Runtime } from '../runtime.js';
 import type { Call } from '../wire.js';
-import type { Workflow } from './definition.js';
+import type { BuiltMachine } from './definition.js';
 import { MAX_PAYLOAD_BYTES, Run, type Execution } from './execution.js';
 
 interface Machine {
   arn: string;
   name: string;
   createdAt: number;
-  workflow(): Workflow;
+  workflow(): BuiltMachine;
   worker: LocalFunction;
 }
 
@@ -41,9 +41,9 @@ export class StepFunctions {
   }
 
   /** Returns its ARN. `build` is called once, when the first execution starts. */
-  create(name: string, build: () => Workflow, worker: LocalFunction): string {
+  create(name: string, build: () => BuiltMachine, worker: LocalFunction): string {
     const arn = this.runtime.arn('states', `stateMachine:${name}`);
-    let built: Workflow | undefined;
+    let built: BuiltMachine | undefined;
     this.#machines.set(resourceIn(arn), {
       arn,
       name,

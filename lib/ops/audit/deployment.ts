@@ -1,25 +1,20 @@
 /** A deployment's own resources, judged as its sweep would judge them now, and with no write. */
 import type { Connection } from '../../aws/connection.js';
 import { errorText } from '../../aws/errors.js';
+import { contextOf } from '../../client/deployment.js';
 import { MusterError } from '../../client/errors.js';
-import { clusterIdOf } from '../../model/cluster.js';
-import type { ClusterMemory } from '../../model/cluster-memory.js';
-import type { Item } from '../../model/item.js';
-import type { Kind, Place } from '../../model/names.js';
+import { type Listing, planInputOf, resourcesOf } from '../../engine/controller.js';
+import { listEverything } from '../../engine/sweep/listing.js';
+import type { ClusterMemory } from '../../kinds/cluster/memory.js';
+import { clusterIdOf } from '../../kinds/cluster/spec.js';
+import { SURVEYORS } from '../../kinds/controllers.js';
+import { looksOurs, standingsOf } from '../../kinds/machine/plan/orphans.js';
+import { isMarkedReleased } from '../../kinds/machine/plan/witness.js';
+import type { Flag } from '../../model/findings.js';
+import type { Place } from '../../model/names.js';
 import { type InstanceView, isLive } from '../../model/observed.js';
-import { keyText } from '../../model/record.js';
-import type { Entrant } from '../../plan/dependants.js';
-import type { Flag } from '../../plan/findings.js';
-import type { Subject } from '../../plan/plan.js';
-import { isMarkedReleased } from '../../plan/machine/witness.js';
-import { accountant, looksOurs } from '../../plan/strays.js';
-import { clusterSurveyor } from '../../reconcile/cluster/survey.js';
-import type { Context } from '../../reconcile/context.js';
-import { machineSurveyor } from '../../reconcile/machine/survey.js';
-import { profileSurveyor } from '../../reconcile/profile/survey.js';
-import { type Survey, listEverything } from '../../reconcile/sweep/listing.js';
-import { type Surveyor, situationOf } from '../../reconcile/workflow.js';
-import { contextOf } from '../context.js';
+import { type Resource, keyText } from '../../model/record.js';
+import type { Context } from '../../store/context.js';
 import { machinesIn } from '../holders.js';
 import { commandLine } from '../shell.js';
 import type { AuditFinding, NotChecked, Verdicts } from './types.js';
@@ -74,38 +69,32 @@ const stray = ({ id }: InstanceView, place: Place): AuditFinding => ({
   command: command(place, 'reap', id),
 });
 
-async function plannedFlags(ctx: Context, { listing, broken }: Survey, notChecked: NotChecked[]): Promise<Flag[]> {
+async function plannedFlags(ctx: Context, listing: Listing, notChecked: NotChecked[]): Promise<Flag[]> {
+  const { broken } = listing;
   const skip = (key: string, error: unknown): void =>
     void notChecked.push({ what: `${key} of the deployment "${ctx.place.deployment}"`, why: errorText(error) });
   for (const [key, error] of broken) skip(key, error);
 
-  async function flagsOf<S extends Item, M, O>(kind: Kind, surveyor: Surveyor<S, M, O>): Promise<Flag[]> {
-    const subjects = [...listing.subjects.values()].filter(
-      ({ record }) => record.kind === kind && !broken.has(keyText(record)),
-    ) as Subject<S, M>[];
-    const flags: Flag[] = [];
+  const flags: Flag[] = [];
+  for (const [kind, surveyor] of Object.entries(SURVEYORS)) {
+    const resources = resourcesOf(listing, kind).filter(({ record }) => !broken.has(keyText(record)));
     try {
-      const observe = await surveyor.survey(ctx, listing, subjects);
-      for (const subject of subjects)
-        flags.push(...surveyor.plan(situationOf(ctx, subject, await observe(subject))).content.findings);
+      const survey = await surveyor.survey(ctx, listing, resources);
+      for (const resource of resources)
+        flags.push(...surveyor.plan(planInputOf(ctx, resource, await survey.observe(resource))).content.findings);
     } catch (error) {
       skip(`the ${kind} items`, error);
     }
-    return flags;
   }
-  return [
-    ...(await flagsOf('Machine', machineSurveyor)),
-    ...(await flagsOf('InstanceProfile', profileSurveyor)),
-    ...(await flagsOf('Cluster', clusterSurveyor)),
-  ];
+  return flags;
 }
 
-function clusterIds(entrants: Entrant[], place: Place): Pick<Verdicts, 'liveClusters' | 'deletedClusters'> {
-  const clusters = entrants.filter(({ record }) => record.kind === 'Cluster');
-  const idOf = ({ item, record }: Entrant): string =>
+function clusterIds(resources: Resource[], place: Place): Pick<Verdicts, 'liveClusters' | 'deletedClusters'> {
+  const clusters = resources.filter(({ record }) => record.kind === 'Cluster');
+  const idOf = ({ item, record }: Resource): string =>
     record.status.clusterId ??
     (record.memory as ClusterMemory | undefined)?.id ??
-    clusterIdOf(item.state === 'valid' && item.spec.kind === 'Cluster' ? item.spec : record, place);
+    clusterIdOf(item.state === 'valid' ? item.spec : record, place);
   return {
     liveClusters: clusters.filter(({ record }) => record.status.phase !== 'Deleted').map(idOf),
     deletedClusters: clusters.filter(({ record }) => record.status.phase === 'Deleted').map(idOf),
@@ -125,22 +114,22 @@ export async function askDeployment(
     if (error instanceof MusterError && error.code === 'NoDeployment') return 'absent';
     throw error;
   }
-  const survey = await listEverything(ctx);
+  const listing = await listEverything(ctx);
   const { place } = ctx;
-  const subjects = [...survey.listing.subjects.values()];
-  const instances = [...survey.listing.instances.values()];
-  const standingOf = accountant(machinesIn(subjects), place, survey.listing.instances);
+  const resources = [...listing.resources.values()];
+  const instances = [...listing.instances.values()];
+  const standingOf = standingsOf(machinesIn(resources), place, listing.instances);
   const ours = instances.filter(
     (view) => looksOurs(view, place) || (standingOf(view) !== 'stray' && !isMarkedReleased(view)),
   );
   // A record that cannot be read may hold any of them.
-  const unheld = survey.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
+  const unheld = listing.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
   return {
     findings: [
-      ...(await plannedFlags(ctx, survey, notChecked)).map((flag) => planned(flag, place)),
+      ...(await plannedFlags(ctx, listing, notChecked)).map((flag) => planned(flag, place)),
       ...unheld.map((view) => stray(view, place)),
     ],
     instanceIds: ours.map(({ id }) => id),
-    ...clusterIds(subjects, place),
+    ...clusterIds(resources, place),
   };
 }

@@ -1,9 +1,9 @@
 /** Instances that their owner seems to have forgotten. */
+import { isMarkedReleased } from '../../kinds/machine/plan/witness.js';
 import { groupBy } from '../../model/lists.js';
 import type { InstanceView } from '../../model/observed.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { HOUR_MS } from '../../model/timing.js';
-import { isMarkedReleased } from '../../plan/machine/witness.js';
 import { KARPENTER_CLAIM, KARPENTER_POOL, clusterMarks, nodeRoleOf, toolOf } from '../tools.js';
 import { eksClusters } from './clusters.js';
 import { type AuditFinding, type Evidence, asResources, unjudged } from './types.js';

@@ -2,9 +2,10 @@
 import type { Connection } from '../../aws/connection.js';
 import { getRow } from '../../aws/dynamodb.js';
 import { classify, errorText } from '../../aws/errors.js';
+import { openDeployment } from '../../client/deployment.js';
 import { forwardingRuleName, iamRegionOf } from '../../infra/forwarding.js';
+import { WORKFLOW_NAMES } from '../../kinds/index.js';
 import {
-  KINDS,
   desiredTableName,
   driftQueueName,
   failureQueueName,
@@ -12,23 +13,22 @@ import {
   stateTableName,
 } from '../../model/names.js';
 import type { Finding } from '../../model/status.js';
-import { readBrake } from '../../reconcile/brake.js';
-import { readControl } from '../../reconcile/control.js';
-import { strayKey } from '../../reconcile/strays.js';
-import { stateTable } from '../../reconcile/tables.js';
-import { openDeployment } from '../context.js';
+import { readBrake } from '../../store/brake.js';
+import { readControl } from '../../store/control.js';
+import { orphanKey } from '../../store/orphans.js';
+import { stateTable } from '../../store/tables.js';
 import { placeOf } from '../place.js';
 import { describeTable, driftRuleNames, readQueue, ruleState, sweepRuleName, workflowStatus } from '../stack.js';
 import { checkTrails } from './trails.js';
 import * as verdicts from './verdicts.js';
 
-export interface Check extends verdicts.Verdict {
+export interface Diagnosis extends verdicts.Verdict {
   check: string;
 }
 
 const DENIED_CURE = 'Run it with credentials that may make that call.';
 
-async function attempt([check, make]: [string, () => Promise<verdicts.Verdict>]): Promise<Check> {
+async function attempt([check, make]: [string, () => Promise<verdicts.Verdict>]): Promise<Diagnosis> {
   try {
     return { check, ...(await make()) };
   } catch (error) {
@@ -41,7 +41,7 @@ const readEach = <T, R>(all: readonly T[], nameOf: (one: T) => string, read: (on
   Promise.all(all.map(async (one): Promise<[string, R]> => [nameOf(one), await read(one)]));
 
 /** @throws MusterError `NoDeployment`, if neither table exists. */
-export async function doctor(aws: Connection, deployment: string): Promise<Check[]> {
+export async function doctor(aws: Connection, deployment: string): Promise<Diagnosis[]> {
   const place = await placeOf(aws, deployment);
   const { region } = place;
   const iamRegion = iamRegionOf(region);
@@ -66,7 +66,7 @@ export async function doctor(aws: Connection, deployment: string): Promise<Check
   }
 
   async function reaper(): Promise<verdicts.Verdict> {
-    const [known, row] = await Promise.all([control, getRow(stateTable({ aws, place }), strayKey(deployment))]);
+    const [known, row] = await Promise.all([control, getRow(stateTable({ aws, place }), orphanKey(deployment))]);
     return verdicts.reaperVerdict(known, (row?.findings ?? []) as Finding[]);
   }
 
@@ -87,9 +87,9 @@ export async function doctor(aws: Connection, deployment: string): Promise<Check
     workflows: async () =>
       verdicts.workflowsVerdict(
         await readEach(
-          KINDS,
-          (kind) => stateMachineName(deployment, kind),
-          (kind) => workflowStatus(aws, place, kind),
+          WORKFLOW_NAMES,
+          (name) => stateMachineName(deployment, name),
+          (name) => workflowStatus(aws, place, name),
         ),
       ),
     rules: async () => verdicts.rulesVerdict(await readEach(rules, String, (name) => ruleState(aws, name)), region),

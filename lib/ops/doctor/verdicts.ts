@@ -1,14 +1,13 @@
 /** From what was read to what it means, and what to do about it. */
 import type { TableDescription } from '@aws-sdk/client-dynamodb';
-import { logGroupName } from '../../infra/environment.js';
 import { toAttributes } from '../../model/attributes.js';
-import type { BrakeState } from '../../model/brake.js';
+import { type BrakeState, isEngaged } from '../../model/brake.js';
+import { logGroupName } from '../../model/environment.js';
 import { type Place, stateTableName } from '../../model/names.js';
 import type { Finding } from '../../model/status.js';
 import { MINUTE_MS, timingOf } from '../../model/timing.js';
-import { isEngaged } from '../../plan/gate/brake.js';
-import { BRAKE_KEY } from '../../reconcile/brake.js';
-import type { Control } from '../../reconcile/control.js';
+import { BRAKE_KEY } from '../../store/brake.js';
+import type { Control } from '../../store/control.js';
 import { commandLine } from '../shell.js';
 import type { QueueFacts } from '../stack.js';
 

@@ -1,15 +1,16 @@
 /** Whether an instance may be imported, and under which name. */
+import type { MachineResource } from '../../kinds/machine/needs.js';
 import type { Place } from '../../model/names.js';
 import { type InstanceView, isLive } from '../../model/observed.js';
 import { MAX_TAGS, TAG, tagValue } from '../../model/tags.js';
-import { type MachineEntrant, holderOf, otherDeploymentOf } from '../holders.js';
+import { holderOf, otherDeploymentOf } from '../holders.js';
 import { autoScalingGroupOf } from '../tools.js';
 
 const MAX_NAME_LENGTH = 63;
 
 export function refusalOf(
   view: InstanceView,
-  machines: MachineEntrant[],
+  machines: MachineResource[],
   place: Place,
   rivals: Map<string, InstanceView>,
 ): string | undefined {
@@ -25,12 +26,12 @@ export function refusalOf(
 }
 
 /** The machine whose item already asks to adopt it. */
-export const adopterOf = (id: string, machines: MachineEntrant[]): string | undefined =>
+export const adopterOf = (id: string, machines: MachineResource[]): string | undefined =>
   machines.find(({ item, record }) => item.state === 'valid' && item.spec.adopt === id && !record.memory?.instance)
     ?.record.name;
 
 /** Applying a manifest under one of these would overwrite a machine. */
-export const namesInUse = (machines: MachineEntrant[]): Set<string> =>
+export const namesInUse = (machines: MachineResource[]): Set<string> =>
   new Set(
     machines
       .filter(({ item, record }) => item.state !== 'absent' || record.status.phase !== 'Deleted')
@@ -46,7 +47,7 @@ const slugOf = ({ tags }: InstanceView): string =>
     .replace(/^[.-]+|[.-]+$/g, '');
 
 /** By id: the Name tag where that is unique, and otherwise that with the id, so that order decides nothing. */
-export function namesFor(views: InstanceView[], machines: MachineEntrant[]): Map<string, string> {
+export function namesFor(views: InstanceView[], machines: MachineResource[]): Map<string, string> {
   const taken = namesInUse(machines);
   const slugs = views.map(slugOf);
   const names = new Map<string, string>();

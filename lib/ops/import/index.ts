@@ -5,13 +5,13 @@ import { setTags } from '../../aws/ec2-writes.js';
 import { ec2, getInstances, getVolumes, isProtected, listAddresses } from '../../aws/ec2.js';
 import { errorText, named } from '../../aws/errors.js';
 import { getProfile } from '../../aws/iam.js';
+import type { OpenDeployment } from '../../client/deployment.js';
 import { itemName } from '../../model/fields.js';
 import { distinct, mapInBatches } from '../../model/lists.js';
 import { type InstanceView, byId } from '../../model/observed.js';
 import { quote } from '../../model/problems.js';
 import { TAG } from '../../model/tags.js';
-import { takeCensus } from '../../reconcile/census.js';
-import type { OpenDeployment } from '../context.js';
+import { takeSnapshot } from '../../store/snapshot.js';
 import { INSTANCE_ID, machinesIn, rivalIds } from '../holders.js';
 import { adopterOf, namesFor, namesInUse, refusalOf } from './admission.js';
 import { type Found, type Imported, manifestOf } from './manifest.js';
@@ -60,7 +60,7 @@ export async function importInstances(
   const { aws, place } = ctx;
   const ids = distinct(asked);
   const shown = byId(await getInstances(aws, ids));
-  const machines = machinesIn((await takeCensus(ctx)).subjects);
+  const machines = machinesIn((await takeSnapshot(ctx)).resources);
   const rivals = byId(await getInstances(aws, rivalIds(machines, [...shown.values()], place)));
   const refusals = ids.flatMap((id) => {
     const view = shown.get(id);

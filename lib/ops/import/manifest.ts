@@ -1,6 +1,6 @@
 /** The item for an existing instance. It holds only what is true of the instance, so applying it changes only tags. */
-import { readItem } from '../../model/item.js';
-import { type Disk, type Machine, deviceSlot, machineSchema } from '../../model/machine.js';
+import { type Item, KINDS } from '../../kinds/index.js';
+import { type Disk, type Machine, deviceSlot, machineSchema } from '../../kinds/machine/spec.js';
 import { type Place, profilePath, roleProfileName, sameIamName } from '../../model/names.js';
 import type { AddressView, InstanceView, ProfileView, VolumeView } from '../../model/observed.js';
 import { quote } from '../../model/problems.js';
@@ -132,7 +132,7 @@ export function manifestOf(name: string, found: Found, setting: Setting): Import
   };
   const item = JSON.parse(JSON.stringify(drafted)) as Machine;
   warnOfTheRest(found, warn);
-  const reading = readItem(item, setting.settings);
+  const reading = KINDS.read<Item>(item, setting.settings);
   for (const { message } of reading.state === 'invalid' ? reading.problems : [])
     warn(`As printed, the item is Invalid: ${message}.`);
   return { item, warnings };

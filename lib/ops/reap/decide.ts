@@ -1,23 +1,22 @@
 /** What `muster reap` may do about an id. Anything that it cannot prove to be spare, it refuses. */
+import { dependents } from '../../engine/plan/dependents.js';
+import { isOrphanFinding } from '../../engine/plan/gate/index.js';
+import { KINDS } from '../../kinds/index.js';
+import type { MachineMemory } from '../../kinds/machine/memory.js';
+import { policyNow } from '../../kinds/machine/plan/gate.js';
+import { looksOurs, standingsOf } from '../../kinds/machine/plan/orphans.js';
+import { isMarkedReleased, isOwn } from '../../kinds/machine/plan/witness.js';
+import type { Machine } from '../../kinds/machine/spec.js';
 import type { Plain } from '../../model/attributes.js';
-import type { Item } from '../../model/item.js';
+import type { Conditions, Question } from '../../model/gate.js';
 import { distinct } from '../../model/lists.js';
-import type { MachineMemory } from '../../model/machine-memory.js';
-import type { Machine } from '../../model/machine.js';
 import { type Key, type Place, profilePath, roleProfileName, sameIamName } from '../../model/names.js';
 import { type InstanceView, type ProfileView, isLive } from '../../model/observed.js';
 import { someOf } from '../../model/phrases.js';
-import { type Hints, ITEM, keyText } from '../../model/record.js';
+import { type Hints, ITEM, type Resource, awaitsApproval, keyText } from '../../model/record.js';
 import type { Finding } from '../../model/status.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { LEASE_MS } from '../../model/timing.js';
-import { dependants } from '../../plan/dependants.js';
-import { isOrphanFinding } from '../../plan/gate/index.js';
-import type { Conditions, Question } from '../../plan/gate/types.js';
-import { policyNow } from '../../plan/machine/gate.js';
-import { isMarkedReleased, isOwn } from '../../plan/machine/witness.js';
-import type { Subject } from '../../plan/plan.js';
-import { accountant, looksOurs } from '../../plan/strays.js';
 import { holderOf, machinesIn, otherDeploymentOf } from '../holders.js';
 import { autoScalingGroupOf } from '../tools.js';
 
@@ -30,8 +29,8 @@ export type Decision =
   | { do: 'terminate'; instanceId: string; machine?: Key; restoreTag: boolean }
   | { do: 'deleteProfile'; profile: ProfileView };
 
-export interface Books extends Conditions {
-  subjects: Subject<Item, unknown>[];
+export interface ReapInput extends Conditions {
+  resources: Resource[];
   place: Place;
 }
 
@@ -40,7 +39,7 @@ const refuse = (why: string): Decision => ({ do: 'refuse', why });
 function permit(question: Question, id: string, finding: Finding | undefined): Decision {
   const { record, item, now } = question;
   const key = { kind: record.kind, name: record.name };
-  if (item.state === 'absent' ? (record.removal?.paused ?? record.books.itemPaused) : item.paused) {
+  if (item.state === 'absent' ? (record.removal?.paused ?? record.reconcileState.itemPaused) : item.paused) {
     const cure = item.state === 'absent' ? 'Put it back without paused, then delete it.' : 'Take paused off it first.';
     return refuse(`${keyText(key)} is paused. ${cure}`);
   }
@@ -54,30 +53,29 @@ function permit(question: Question, id: string, finding: Finding | undefined): D
   return { do: 'permit', key, permit: { ids, at }, instanceId: id === ITEM ? undefined : id, retained };
 }
 
-export function decideRecord(subject: Subject<Item, unknown>, books: Conditions): Decision {
-  const { item, record } = subject;
+export function decideRecord(resource: Resource, input: Conditions): Decision {
+  const { item, record } = resource;
   const name = keyText(record);
   if (item.state !== 'absent')
     return refuse(`${name} has an item. To end it: muster delete ${record.kind} ${record.name}`);
   const { phase } = record.status;
   if (phase === 'Deleted') return { do: 'nothing', why: `${name} is deleted already.` };
   const finding = record.findings.find(isOrphanFinding);
-  if (record.status.reason === 'AwaitingApproval')
-    return refuse(`The brake holds ${name}. To let it go: muster approve ${name}`);
+  if (awaitsApproval(record)) return refuse(`The brake holds ${name}. To let it go: muster approve ${name}`);
   if (phase === 'Deleting' && !finding)
     return { do: 'nothing', why: `${name} is being deleted already.`, key: { kind: record.kind, name: record.name } };
-  return permit({ ...books, ...subject }, ITEM, finding);
+  return permit({ ...input, ...resource }, ITEM, finding);
 }
 
 /** @param rivals by id: the instances that `rivalIds` names. */
-export function decideInstance(view: InstanceView, books: Books, rivals: Map<string, InstanceView>): Decision {
-  const { subjects, place } = books;
+export function decideInstance(view: InstanceView, input: ReapInput, rivals: Map<string, InstanceView>): Decision {
+  const { resources, place } = input;
   const { id, token = '', tags } = view;
   if (view.state === 'terminated') return { do: 'nothing', why: `${id} is terminated already.` };
   if (!isLive(view)) return { do: 'nothing', why: `${id} is being terminated already.`, instanceId: id };
-  const machines = machinesIn(subjects);
+  const machines = machinesIn(resources);
   const holder = holderOf(machines, view, place, rivals);
-  if (holder?.item.state === 'absent') return decideRecord(holder, books);
+  if (holder?.item.state === 'absent') return decideRecord(holder, input);
   if (holder) {
     const { name } = holder.record;
     return refuse(
@@ -100,34 +98,39 @@ export function decideInstance(view: InstanceView, books: Books, rivals: Map<str
   const twin = machines.find(({ record }) => record.memory?.retiredTokens?.includes(token));
   if (twin && tagValue(tags, TAG.adopted) !== id) {
     const isIt = ({ type, resourceId }: Finding): boolean => type === 'DuplicateInstance' && resourceId === id;
-    return permit({ ...books, ...twin }, id, twin.record.findings.find(isIt));
+    return permit({ ...input, ...twin }, id, twin.record.findings.find(isIt));
   }
-  if (accountant(machines, place, rivals)(view) !== 'stray')
+  if (standingsOf(machines, place, rivals)(view) !== 'stray')
     return refuse(`A machine is about to take ${id}. See muster get.`);
   const machine = machines.find(({ record }) => isOwn(view, { ...place, name: record.name }))?.record;
   return { do: 'terminate', instanceId: id, machine, restoreTag: tagValue(tags, TAG.deployment) !== place.deployment };
 }
 
 /** @param items as stored, since one that is invalid today may be mended tomorrow. */
-export function decideProfile(profile: ProfileView, items: Plain[], instances: InstanceView[], books: Books): Decision {
-  const { subjects, place, now } = books;
+export function decideProfile(
+  profile: ProfileView,
+  items: Plain[],
+  instances: InstanceView[],
+  input: ReapInput,
+): Decision {
+  const { resources, place, now } = input;
   const { name, path, tags = {} } = profile;
   if (path !== profilePath(place)) return refuse(`This deployment did not create the instance profile ${name}.`);
   if (tagValue(tags, TAG.released) !== undefined)
     return refuse(`The instance profile ${name} was released, so it is no longer Muster's to remove.`);
-  const declared = subjects.find(
+  const declared = resources.find(
     ({ item, record }) =>
       record.kind === 'InstanceProfile' &&
       sameIamName(record.name, name) &&
       (item.state !== 'absent' || record.status.phase !== 'Deleted'),
   );
-  if (declared) return decideRecord(declared, books);
+  if (declared) return decideRecord(declared, input);
   const names = ({ iamRole, instanceProfile }: Plain): boolean =>
     (typeof iamRole === 'string' && sameIamName(roleProfileName(place, iamRole), name)) ||
     (typeof instanceProfile === 'string' && sameIamName(instanceProfile, name));
   const machines = [
     ...items.filter(names).map((item) => String(item.name)),
-    ...dependants(subjects, { kind: 'InstanceProfile', name }, now),
+    ...dependents(resources, { kind: 'InstanceProfile', name }, { kinds: KINDS, place }, now),
   ];
   const users = [
     ...distinct(machines).map((machine) => `Machine/${machine}`),

@@ -3,20 +3,20 @@ import { singleAttempt } from '../../aws/connection.js';
 import { allRows } from '../../aws/dynamodb.js';
 import { getInstances, listInstances } from '../../aws/ec2.js';
 import { deleteProfile, getProfile } from '../../aws/iam.js';
+import { wake } from '../../engine/wake.js';
 import type { Key } from '../../model/names.js';
 import { byId } from '../../model/observed.js';
 import { quote } from '../../model/problems.js';
 import { keyText } from '../../model/record.js';
 import { SECOND_MS } from '../../model/timing.js';
-import { takeCensus } from '../../reconcile/census.js';
-import type { Context } from '../../reconcile/context.js';
-import { readControl } from '../../reconcile/control.js';
-import { desiredTable } from '../../reconcile/tables.js';
-import { wake } from '../../reconcile/wake.js';
+import type { Context } from '../../store/context.js';
+import { readControl } from '../../store/control.js';
+import { takeSnapshot } from '../../store/snapshot.js';
+import { desiredTable } from '../../store/tables.js';
 import { sleepFor } from '../../teardown/scope.js';
 import { INSTANCE_ID, machinesIn, rivalIds } from '../holders.js';
-import { type Books, type Decision, decideInstance, decideProfile, decideRecord } from './decide.js';
-import { terminateStray } from './stray.js';
+import { type Decision, type ReapInput, decideInstance, decideProfile, decideRecord } from './decide.js';
+import { terminateUntracked } from './untracked.js';
 
 export interface Reaped {
   id: string;
@@ -32,8 +32,8 @@ const POLL_MS = 3 * SECOND_MS;
 const FLAG_WAIT_MS = 60 * SECOND_MS;
 const PROFILE_NAME = /^[\w+=,.@-]{1,128}$/;
 
-const readBooks = async (ctx: Context): Promise<Books> => ({
-  subjects: (await takeCensus(ctx)).subjects,
+const readInput = async (ctx: Context): Promise<ReapInput> => ({
+  resources: (await takeSnapshot(ctx)).resources,
   place: ctx.place,
   settings: ctx.settings,
   timing: ctx.timing,
@@ -41,20 +41,20 @@ const readBooks = async (ctx: Context): Promise<Books> => ({
 });
 
 async function decideName(ctx: Context, name: string): Promise<Decision> {
-  const books = await readBooks(ctx);
-  const named = books.subjects.filter(
+  const input = await readInput(ctx);
+  const named = input.resources.filter(
     ({ record }) => record.name === name || keyText(record).toLowerCase() === name.toLowerCase(),
   );
   const flagged = named.filter(({ item, record }) => item.state === 'absent' && record.status.phase !== 'Deleted');
   if (flagged.length > 1)
     return { do: 'refuse', why: `Say which: ${flagged.map(({ record }) => keyText(record)).join(' or ')}.` };
-  if (flagged[0]) return decideRecord(flagged[0], books);
+  if (flagged[0]) return decideRecord(flagged[0], input);
   const profile = PROFILE_NAME.test(name) ? await getProfile(ctx.aws, name) : undefined;
   if (profile) {
     const items = await allRows(desiredTable(ctx), { only: ['name', 'iamRole', 'instanceProfile'] });
-    return decideProfile(profile, items, await listInstances(ctx.aws), books);
+    return decideProfile(profile, items, await listInstances(ctx.aws), input);
   }
-  if (named[0]) return decideRecord(named[0], books);
+  if (named[0]) return decideRecord(named[0], input);
   const why = `${quote(name)} is not an instance id, or the name of a record or an instance profile. muster drift lists what is flagged.`;
   return { do: 'refuse', why };
 }
@@ -64,9 +64,9 @@ async function decide(ctx: Context, id: string): Promise<Decision> {
   const [view] = INSTANCE_ID.test(id) ? await getInstances(ctx.aws, [id]) : [];
   let decision: Decision;
   if (view) {
-    const books = await readBooks(ctx);
-    const rivals = await getInstances(ctx.aws, rivalIds(machinesIn(books.subjects), [view], ctx.place));
-    decision = decideInstance(view, books, byId(rivals));
+    const input = await readInput(ctx);
+    const rivals = await getInstances(ctx.aws, rivalIds(machinesIn(input.resources), [view], ctx.place));
+    decision = decideInstance(view, input, byId(rivals));
   } else if (INSTANCE_ID.test(id)) decision = { do: 'refuse', why: `EC2 does not show ${id} in ${ctx.place.region}.` };
   else decision = await decideName(ctx, id);
   const changes = decision.do !== 'refuse' && decision.do !== 'nothing';
@@ -110,7 +110,7 @@ export async function reap(ctx: Context, id: string, onWait: (key: Key) => void)
       return { id, outcome: 'permitted', message, instanceId, key };
     }
     case 'terminate':
-      await terminateStray(ctx, decision);
+      await terminateUntracked(ctx, decision);
       return { id, outcome: 'terminating', message: `${id} is being terminated.`, instanceId: id };
     case 'deleteProfile':
       await deleteProfile(singleAttempt(ctx.aws), decision.profile);

@@ -7,17 +7,18 @@ import { removeTags, setTags } from '../../aws/ec2-writes.js';
 import { getInterfaces, getVolumes, listInstances } from '../../aws/ec2.js';
 import { errorText, named, tolerate } from '../../aws/errors.js';
 import { deleteProfile, getProfile, listProfiles } from '../../aws/iam.js';
+import { contextOf } from '../../client/deployment.js';
 import { forwardingRuleName, forwardingStackName, iamRegionOf } from '../../infra/forwarding.js';
+import { changeLedger, parseSharedRows } from '../../kinds/cluster/rows.js';
+import { KINDS, WORKFLOW_NAMES } from '../../kinds/index.js';
 import type { Plain } from '../../model/attributes.js';
 import { mapInBatches } from '../../model/lists.js';
-import { KINDS, type Place, desiredTableName, isKind, profilePath, stateTableName } from '../../model/names.js';
+import { type Place, desiredTableName, profilePath, stateTableName } from '../../model/names.js';
 import type { InstanceView } from '../../model/observed.js';
 import { parseRecord } from '../../model/record.js';
 import type { Settings } from '../../model/settings.js';
 import { MAX_TAGS, TAG, ownerTags, tagValue } from '../../model/tags.js';
-import { changeLedger, parseSharedRows } from '../../reconcile/cluster/ledger.js';
-import { CONTROL_KEY, parseControl } from '../../reconcile/control.js';
-import { contextOf } from '../context.js';
+import { CONTROL_KEY, parseControl } from '../../store/control.js';
 import { describeTable, ruleState, sweepRuleName, workflowStatus } from '../stack.js';
 import type { RemainingTable, Remains, Step } from './plan.js';
 
@@ -25,7 +26,10 @@ const READS_AT_ONCE = 5;
 
 /** The stack may be the user's own, under any name, so this looks for what it deploys. */
 export async function isDeployed(aws: Connection, place: Place): Promise<boolean> {
-  const parts = [ruleState(aws, sweepRuleName(place)), ...KINDS.map((kind) => workflowStatus(aws, place, kind))];
+  const parts = [
+    ruleState(aws, sweepRuleName(place)),
+    ...WORKFLOW_NAMES.map((name) => workflowStatus(aws, place, name)),
+  ];
   return (await Promise.all(parts)).some((state) => state !== undefined && state !== 'DELETING');
 }
 
@@ -65,7 +69,7 @@ export async function readRemains(aws: Connection, place: Place): Promise<Remain
     now: Date.now(),
     tables: tables.filter((table) => table !== undefined),
     items: items ?? [],
-    records: (rows ?? []).filter(({ kind }) => isKind(String(kind))).map((row) => parseRecord(row)),
+    records: (rows ?? []).filter(({ kind }) => KINDS.has(String(kind))).map((row) => parseRecord(row)),
     ledger: parseSharedRows(rows ?? []).ledger,
     instances,
     profiles: profiles.filter((profile) => profile !== undefined),

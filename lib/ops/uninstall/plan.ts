@@ -1,17 +1,18 @@
 /** What is left of a deployment whose stack is gone, and which of it is safe to remove. */
+import { policyOf } from '../../engine/plan/gate/policy.js';
+import { type Entry, isOurs } from '../../kinds/cluster/ledger.js';
+import { KINDS } from '../../kinds/index.js';
+import type { MachineMemory } from '../../kinds/machine/memory.js';
+import { looksOurs } from '../../kinds/machine/plan/orphans.js';
+import { isMarkedReleased } from '../../kinds/machine/plan/witness.js';
 import type { Plain } from '../../model/attributes.js';
-import { type Entry, isOurs } from '../../model/ledger.js';
-import { type MachineMemory, usesOf } from '../../model/machine-memory.js';
+import type { Terms } from '../../model/item.js';
 import { type Place, sameIamName } from '../../model/names.js';
 import { type InstanceView, type ProfileView, isLive } from '../../model/observed.js';
 import { someOf } from '../../model/phrases.js';
-import type { Terms } from '../../model/item.js';
 import type { StateRecord } from '../../model/record.js';
 import { TAG, tagValue } from '../../model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../model/timing.js';
-import { policyOf } from '../../plan/gate/policy.js';
-import { isMarkedReleased } from '../../plan/machine/witness.js';
-import { looksOurs } from '../../plan/strays.js';
 import { holds, otherDeploymentOf } from '../holders.js';
 import { commandLine } from '../shell.js';
 
@@ -80,7 +81,11 @@ function instanceStep({ view, record }: Running, release: boolean): Step {
 }
 
 function tagSteps({ ledger }: Remains, staying: Running[]): Step[] {
-  const running = new Set(staying.map(({ record }) => usesOf(record?.memory).cluster));
+  const running = new Set(
+    staying
+      .flatMap(({ record }) => KINDS.uses(record).filter(({ kind }) => kind === 'Cluster'))
+      .map(({ name }) => name),
+  );
   return [...ledger].flatMap(([id, entries]) =>
     entries.filter(isOurs).map(({ key, value, clusters }): Step => {
       const step = { type: 'shared-tag', id, tag: { key, value } } as const;
@@ -99,7 +104,7 @@ function whyKept({ name, tags = {} }: ProfileView, { instances, items, records }
   const isIt = (one: { kind?: unknown; name?: unknown }): boolean =>
     one.kind === 'InstanceProfile' && sameIamName(String(one.name), name);
   // An invalid item that says retain is taken at its word too.
-  const terms: Terms[] = [items.find(isIt) ?? {}, records.find(isIt)?.books.terms ?? {}];
+  const terms: Terms[] = [items.find(isIt) ?? {}, records.find(isIt)?.reconcileState.terms ?? {}];
   return terms.some((one) => policyOf(one) === 'retain') ? 'has deletionPolicy: retain' : undefined;
 }
 

@@ -1,7 +1,7 @@
 /** Asks iam-simulate what the synthesized roles allow. */
 import { runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
-import type { Statement } from '../../../lib/infra/policy.js';
 import type { FunctionName } from '../../../lib/infra/wiring.js';
+import type { Statement } from '../../../lib/model/policy.js';
 import { type MusterSettings, parseSettings } from '../../../lib/model/settings.js';
 import { type Question, shapeOf } from '../../support/call-log.js';
 import { ACCOUNT, type Deployed, deploy } from '../support.js';

@@ -2,11 +2,11 @@
 import { DeleteItemCommand } from '@aws-sdk/client-dynamodb';
 import { SSM } from '@aws-sdk/client-ssm';
 import { expect } from 'vitest';
+import { KINDS } from '../../../lib/kinds/index.js';
 import { jsonResponse } from '../../../lib/local/protocol.js';
 import { DRIFT_DETECTED, DRIFT_RESOLVED } from '../../../lib/model/events.js';
-import { WORKFLOW_OF_KIND } from '../../../lib/model/names.js';
 import { MINUTE_MS } from '../../../lib/model/timing.js';
-import { PAUSE_KEY, setPaused } from '../../../lib/reconcile/control.js';
+import { PAUSE_KEY, setPaused } from '../../../lib/store/control.js';
 import type { World } from '../../support/world.js';
 import { Builder, OWNED } from '../../teardown/builder.js';
 
@@ -127,7 +127,7 @@ async function meddle({ world, ec2, iam }: Builder): Promise<void> {
   await remove(world, 'meddled');
 }
 
-async function keepProfile({ world, iam }: Builder): Promise<void> {
+async function ensureProfile({ world, iam }: Builder): Promise<void> {
   const profile = { kind: 'InstanceProfile', name: 'nodes', role: 'muster-web' };
   await put(world, { ...profile, tags: { old: 'yes' } });
   await put(world, { ...profile, tags: { new: 'yes' } });
@@ -207,7 +207,7 @@ async function handOver({ world }: Builder): Promise<void> {
     await put(world, item);
     const run = { kind: item.kind, name: item.name, execution: 'spent', unfinished: true };
     const before = world.executions.length;
-    const handing = world.deployment.functions[WORKFLOW_OF_KIND[item.kind]].invoke({ step: 'Settle', run });
+    const handing = world.deployment.functions[KINDS.get(item.kind).workflow].invoke({ step: 'Settle', run });
     await world.settle();
     await handing;
     expect(world.executions.length).toBeGreaterThan(before);
@@ -259,7 +259,7 @@ export async function useEveryPermission(world: World): Promise<void> {
     editEverything,
     launchEveryWay,
     meddle,
-    keepProfile,
+    ensureProfile,
     keepCluster,
     handOver,
     misspell,

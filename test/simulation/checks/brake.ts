@@ -1,5 +1,5 @@
 /** The brake: what it counts waits, keeps to the hourly limit, and once held goes only with the user's approval. */
-import type { Machine } from '../../../lib/model/machine.js';
+import type { Machine } from '../../../lib/kinds/machine/spec.js';
 import { HOUR_MS, SECOND_MS } from '../../../lib/model/timing.js';
 import { expiryOf, type Version } from '../journal.js';
 import type { Send } from '../sends.js';

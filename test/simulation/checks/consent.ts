@@ -1,9 +1,9 @@
 /** What the desired table asks to have ended, at the moment when a call is sent. */
-import type { Cluster } from '../../../lib/model/cluster.js';
-import type { Machine } from '../../../lib/model/machine.js';
-import type { Kind } from '../../../lib/model/names.js';
+import type { Cluster } from '../../../lib/kinds/cluster/spec.js';
+import type { Kind } from '../../../lib/kinds/index.js';
+import type { Machine } from '../../../lib/kinds/machine/spec.js';
 import { SECOND_MS } from '../../../lib/model/timing.js';
-import { expiryOf, type Specs, type Version } from '../journal.js';
+import { type Specs, type Version, expiryOf } from '../journal.js';
 import type { Send } from '../sends.js';
 import type { Life, Witness } from '../witness.js';
 

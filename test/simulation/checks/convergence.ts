@@ -1,12 +1,12 @@
 /** P7: once faults stop, every valid item converges, and then nothing is written to EC2 or IAM. */
 import { isDeepStrictEqual } from 'node:util';
-import { KINDS } from '../../../lib/model/names.js';
+import { KINDS } from '../../../lib/kinds/index.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../lib/model/timing.js';
 import { SHARED } from '../estate.js';
-import { isAccountWrite, type Witness } from '../witness.js';
+import { type Witness, isAccountWrite } from '../witness.js';
 import type { Outstanding } from './index.js';
-import { clusterOutstanding, profileOutstanding } from './outstanding.js';
 import { machineOutstanding } from './outstanding-machine.js';
+import { clusterOutstanding, profileOutstanding } from './outstanding.js';
 
 /** The longest pause between tries is an hour, and one may follow another. */
 const CONVERGES_WITHIN_MS = 3 * HOUR_MS;
@@ -36,7 +36,7 @@ function lastEcho({ journal, lives }: Witness): number {
     journal.names(kind).map((name) => journal.latest(kind, name).spec),
   );
   const expiries = specs.flatMap((spec) => (spec?.expiresAt ? [Date.parse(spec.expiresAt)] : []));
-  const versions = KINDS.flatMap((kind) =>
+  const versions = KINDS.names.flatMap((kind) =>
     journal.names(kind).flatMap((name): { deliveredAt: number }[] => journal.of(kind, name)),
   );
   const deliveries = versions.map(({ deliveredAt }) => deliveredAt + 5 * SECOND_MS).filter(Number.isFinite);

@@ -1,11 +1,11 @@
 /** What a machine still lacks. A status excuses it only if the account and the history bear it out. */
+import type { Machine } from '../../../lib/kinds/machine/spec.js';
 import type { StateRow } from '../../../lib/local/world.js';
-import type { Machine } from '../../../lib/model/machine.js';
 import { TAG } from '../../../lib/model/tags.js';
 import { TAG_KEYS } from '../edits.js';
-import { canLaunch, CLUSTERS, idOfCluster } from '../estate.js';
+import { CLUSTERS, canLaunch, idOfCluster } from '../estate.js';
 import { expiryOf } from '../journal.js';
-import { isLive, isReleased, type Life, type Witness } from '../witness.js';
+import { type Life, type Witness, isLive, isReleased } from '../witness.js';
 import { idleOutstanding, statusText, unless } from './outstanding.js';
 import { machineWishes, unmet } from './wishes.js';
 

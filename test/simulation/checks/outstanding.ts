@@ -1,6 +1,6 @@
 /** What a profile or a cluster still lacks. A status excuses it only if the account and the history bear it out. */
+import type { Kind } from '../../../lib/kinds/index.js';
 import type { StateRow } from '../../../lib/local/world.js';
-import type { Kind } from '../../../lib/model/names.js';
 import { TAG } from '../../../lib/model/tags.js';
 import { TAG_KEYS } from '../edits.js';
 import { expiryOf } from '../journal.js';

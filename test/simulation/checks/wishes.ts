@@ -1,7 +1,7 @@
 /** What an item asks of the account, as tests on one moment of it. Worked out here, and not by Muster's planners. */
-import type { Cluster } from '../../../lib/model/cluster.js';
-import type { Machine } from '../../../lib/model/machine.js';
-import type { InstanceProfile } from '../../../lib/model/profile.js';
+import type { Cluster } from '../../../lib/kinds/cluster/spec.js';
+import type { Machine } from '../../../lib/kinds/machine/spec.js';
+import type { InstanceProfile } from '../../../lib/kinds/profile/spec.js';
 import type { Tags } from '../../../lib/model/tags.js';
 import { idOfCluster } from '../estate.js';
 import { hasTags, type Moment } from '../timeline.js';

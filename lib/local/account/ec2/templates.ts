@@ -1,4 +1,5 @@
 import type * as sdk from '@aws-sdk/client-ec2';
+import type { Check } from '../access.js';
 import { AwsError, invalidCombination, required } from '../errors.js';
 import type { Actions } from '../service.js';
 import type { State } from '../state.js';
@@ -7,7 +8,6 @@ import { checksOn, creationChecks } from './checks.js';
 import type { LaunchTemplate } from './resources.js';
 import { ec2Page } from './table.js';
 import { specifiedTags } from './tag-rules.js';
-import type { Check } from '../access.js';
 
 type Reference = Pick<sdk.LaunchTemplateSpecification, 'LaunchTemplateId' | 'LaunchTemplateName'>;
 

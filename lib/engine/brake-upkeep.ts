@@ -1,0 +1,90 @@
+/** Keeps the brake's row in step with the tickets on records: from the state table's stream, and at each sweep. */
+import { scanRows } from '../aws/dynamodb.js';
+import { type BrakeState, isEngaged, waitingEntries } from '../model/brake.js';
+import { forEachOrThrow } from '../model/lists.js';
+import { type StateRecord, type Transition, awaitsApproval } from '../model/record.js';
+import { STEP_TIMEOUT_MS } from '../model/timing.js';
+import { closeEntry, disengage, engage, pruneEntries, readBrake } from '../store/brake.js';
+import type { Context } from '../store/context.js';
+import { readableRecord } from '../store/readable.js';
+import { stateTable } from '../store/tables.js';
+import { wake } from './wake.js';
+
+async function* scanRecords(ctx: Context): AsyncGenerator<StateRecord> {
+  for await (const row of scanRows(stateTable(ctx))) {
+    if (!ctx.kinds.has(row.kind)) continue;
+    try {
+      yield readableRecord(row);
+    } catch {
+      // No workflow can act on it either, and the sweep reports it.
+    }
+  }
+}
+
+/** The brake is engaged for as long as anything that it caught is neither approved nor withdrawn. */
+async function settle(ctx: Context, brake: BrakeState): Promise<void> {
+  const engaged = brake.engagedAt !== undefined;
+  if (engaged && waitingEntries(brake).length > 0) return;
+  const releases: StateRecord[] = [];
+  for await (const record of scanRecords(ctx)) {
+    if (awaitsApproval(record)) return engaged ? undefined : engage(ctx);
+    if (record.reconcileState.ticket && !record.reconcileState.ticket.counted) releases.push(record);
+  }
+  if (engaged && (await disengage(ctx, brake))) await forEachOrThrow(releases, (record) => wake(ctx, record));
+}
+
+/** A count that falls must release nothing, so one that is over the limit is recorded before any entry is closed. */
+async function readEngaged(ctx: Context): Promise<BrakeState> {
+  const brake = await readBrake(ctx);
+  if (brake.engagedAt !== undefined || !isEngaged(brake, ctx)) return brake;
+  await engage(ctx);
+  return readBrake(ctx);
+}
+
+/** The ticket of a record that has not been approved. */
+const openTicket = (record: StateRecord | undefined): string | undefined =>
+  record?.reconcileState.ticket?.id === record?.approved ? undefined : record?.reconcileState.ticket?.id;
+
+const isCaught = (record: StateRecord | undefined): boolean => record !== undefined && awaitsApproval(record);
+
+/** @param flipped the brake's own row has been engaged or disengaged, perhaps by a restore. */
+export async function followTickets(ctx: Context, transitions: Transition[], flipped: boolean): Promise<void> {
+  const closed = transitions.filter(
+    ({ before, after }) => openTicket(before) !== openTicket(after) && openTicket(before),
+  );
+  const caught = transitions.some(({ before, after }) => isCaught(after) && !isCaught(before));
+  if (closed.length === 0 && !caught && !flipped) return;
+  const brake = await readEngaged(ctx);
+  if (brake.unreadable) return;
+  const approved = closed.flatMap(({ before, after }) =>
+    after && after.approved === openTicket(before) ? [after] : [],
+  );
+  for (const { before, after } of closed) {
+    const went = !approved.includes(after!) && [before, after].some((record) => ctx.kinds.hasBegun(record));
+    await closeEntry(ctx, brake, openTicket(before)!, went);
+  }
+  // Those that were waiting out their delay are caught too, and should say so at once.
+  const waiting = flipped && brake.engagedAt !== undefined ? waitingEntries(brake) : [];
+  await forEachOrThrow([...approved, ...waiting], (key) => wake(ctx, key));
+  if (brake.engagedAt === undefined ? caught || flipped : closed.length > 0) await settle(ctx, brake);
+}
+
+/** Does what a lost stream record left undone. `records` and `listed` are from a scan begun at `scannedAt`. */
+export async function tidyBrake(
+  ctx: Context,
+  listed: BrakeState,
+  records: StateRecord[],
+  scannedAt: number,
+): Promise<void> {
+  const isIdle = listed.entries.size === 0 && listed.engagedAt === undefined && !records.some(awaitsApproval);
+  if (isIdle) return;
+  const brake = await readEngaged(ctx);
+  if (brake.unreadable) return;
+  const open = new Set(records.map(openTicket));
+  for (const [id, { countedAt }] of brake.entries) {
+    // Whether it went is not known any more, and to count it is the safe side.
+    if (!open.has(id) && countedAt < scannedAt - STEP_TIMEOUT_MS) await closeEntry(ctx, brake, id, true);
+  }
+  await pruneEntries(ctx, brake);
+  if ((brake.engagedAt !== undefined) !== records.some(awaitsApproval)) await settle(ctx, brake);
+}

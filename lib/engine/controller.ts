@@ -1,0 +1,87 @@
+/** What a kind supplies to the step runner and to the sweep. */
+import type { Flag } from '../model/findings.js';
+import type { Spec } from '../model/item.js';
+import type { InstanceView, InterfaceView, ProfileView, VolumeView } from '../model/observed.js';
+import type { Content, Hints, Resource, StateRecord } from '../model/record.js';
+import type { Finding, Status, Trouble } from '../model/status.js';
+import type { Context } from '../store/context.js';
+import type { Snapshot } from '../store/snapshot.js';
+import type { Action, Plan, PlanInput } from './plan/types.js';
+
+/** What an action may use while it is performed. */
+export interface ActionContext<S, M, O> {
+  ctx: Context;
+  /** Its record is as last stored or remembered. After the actions, the planner runs again on it and on `observed`. */
+  input: PlanInput<S, M, O>;
+  /** Stores this now, ahead of a call that must not be forgotten. */
+  save(change: Partial<Content<M>>): Promise<void>;
+  /** Stores this with the step's result, also if the action then throws. */
+  remember(memory: M): void;
+}
+
+export interface Preview {
+  status: Status;
+  changes: string[];
+  findings: Finding[];
+  /** For an instance that is to be replaced: what would hold that, and the reads that failed, each with its error. */
+  replacement?: { obstacle?: Trouble; unchecked: string[] };
+}
+
+export interface Workflow<S extends Spec = Spec, M = unknown, O = unknown, A extends Action = Action> {
+  /** Reads, and never writes. It throws rather than give a partial answer. */
+  observe(ctx: Context, resource: Resource<S, M>): Promise<O>;
+  plan(input: PlanInput<S, M, O>): Plan<M, A>;
+  perform(action: A, step: ActionContext<S, M, O>): Promise<void>;
+  /** The action sets something that Muster must take off again once it is no longer wanted. */
+  mayLandLate?(action: A): boolean;
+  /** For `muster plan`, if one plan from one `observe` would say too little. */
+  preview?(ctx: Context, resource: Resource<S, M>): Promise<Preview>;
+  /** What to remember when `observe` has failed. */
+  afterFailedRead?(memory: M): M;
+  /** Runs at most once after each change of the stored memory. */
+  saved?(ctx: Context, before: M | undefined, after: M | undefined): Promise<void>;
+}
+
+/** All that one sweep has listed. */
+export interface Listing extends Snapshot {
+  startedAt: number;
+  instances: Map<string, InstanceView>;
+  interfaces: Map<string, InterfaceView>;
+  volumes: Map<string, VolumeView>;
+  /** By name in lower case, without tags. */
+  profiles: Map<string, ProfileView>;
+  /** This sweep's share of `all`: at most `most`, and others the next time. */
+  rotate<T>(all: T[], most: number): T[];
+}
+
+/** A kind as the sweep sees it. Kept apart from its `Workflow`, so that the sweep's bundle holds no writes. */
+export interface Surveyor<S extends Spec = Spec, M = unknown, O = unknown> {
+  plan(input: PlanInput<S, M, O>): Plan<M>;
+  /** Reads what the listing lacks, in a few calls however many the resources, and gives each one's observation. */
+  survey(
+    ctx: Context,
+    listing: Listing,
+    resources: Resource<S, M>[],
+  ): Promise<{ observe(resource: Resource<S, M>): O | Promise<O> }>;
+  /** For items that would all make one repair. Asked in order of name, it may `skip` a wake, or give it `hints`. */
+  coordinate?(
+    ctx: Context,
+    records: StateRecord<M>[],
+  ): { review(plan: Plan<M>, record: StateRecord<M>): { skip?: boolean; hints?: Hints } };
+  /** Findings about what no record accounts for, by the name of the row that holds them. */
+  orphans?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): [string, Flag[]][];
+  /** Corrects rows of its own. */
+  tidy?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): Promise<void>;
+  /** Sends its metrics, after a sweep in which nothing failed. */
+  measure?(ctx: Context, resources: Resource<S, M>[]): void;
+}
+
+/** By kind. */
+export type Surveyors = Record<string, Surveyor>;
+
+export const resourcesOf = ({ resources }: Snapshot, kind: string): Resource[] =>
+  [...resources.values()].filter(({ record }) => record.kind === kind);
+
+export function planInputOf<S, M, O>(ctx: Context, resource: Resource<S, M>, observed: O): PlanInput<S, M, O> {
+  return { ...resource, observed, now: ctx.now(), place: ctx.place, settings: ctx.settings, timing: ctx.timing };
+}

@@ -1,0 +1,78 @@
+/** What one batch of events comes to: one wake for each key, however many events named it, and the events to repeat. */
+import { forEachSettled } from '../../model/lists.js';
+import type { Key } from '../../model/names.js';
+import { type StateRecord, keyText } from '../../model/record.js';
+import type { Context } from '../../store/context.js';
+import { Unreadable } from '../../store/readable.js';
+import { wake } from '../wake.js';
+import { type Actor, latestActors } from './actors.js';
+import type { Signal } from './signals.js';
+
+/** Some events, and who they say changed what. */
+export interface Heard {
+  signals: Signal[];
+  actors: Actor[];
+}
+
+export class Batch {
+  /** Following an event twice is harmless. */
+  readonly failed = new Set<Signal>();
+  private readonly wakes = new Map<string, Heard & { key: Key }>();
+
+  constructor(private readonly ctx: Context) {}
+
+  /** Runs `work`. If it fails, only `signals` come again. */
+  async attempt(signals: Signal[], work: () => Promise<unknown>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (error instanceof Unreadable) return this.ctx.log.warn('left an event to the sweep', { error: error.message });
+      this.ctx.log.error('could not follow some events, which will come again', { error });
+      for (const signal of signals) this.failed.add(signal);
+    }
+  }
+
+  async attemptEach<T extends { signals: Signal[] }>(
+    entries: Iterable<T>,
+    work: (entry: T) => Promise<unknown>,
+  ): Promise<void> {
+    await forEachSettled(entries, (entry) => this.attempt(entry.signals, () => work(entry)));
+  }
+
+  /** `record` is given when it was read, so that the actors that it holds and has not yet used are kept. */
+  addWake({ kind, name }: Key, { signals, actors }: Heard, record?: StateRecord): void {
+    const key = { kind, name };
+    const earlier = this.wakes.get(keyText(key)) ?? { signals: [], actors: record?.actors ?? [] };
+    this.wakes.set(keyText(key), {
+      key,
+      signals: [...earlier.signals, ...signals],
+      actors: latestActors([...earlier.actors, ...actors]),
+    });
+  }
+
+  wakeAll(): Promise<void> {
+    return this.attemptEach(this.wakes.values(), ({ key, actors }) =>
+      wake(this.ctx, key, actors.length > 0 ? { actors } : {}),
+    );
+  }
+}
+
+/** A kind's part in following events: it adds a wake for each of its items that they concern. */
+export type Listener = (ctx: Context, signals: Signal[], batch: Batch) => Promise<void>;
+
+/** The events of a batch, by the ids that they name. */
+export class Mentions {
+  private readonly byId = new Map<string, Signal[]>();
+
+  constructor(signals: Signal[]) {
+    for (const signal of signals) for (const id of signal.ids) this.byId.set(id, [...this.of(id), signal]);
+  }
+
+  of(...ids: string[]): Signal[] {
+    return ids.flatMap((id) => this.byId.get(id) ?? []);
+  }
+
+  ids(pattern: RegExp): string[] {
+    return [...this.byId.keys()].filter((id) => pattern.test(id));
+  }
+}

@@ -1,0 +1,101 @@
+/** The one way in which anything is kept equal to a wish: what counts as drift, and how often a repair is tried. */
+import type { Spec } from '../../model/item.js';
+import type { CheckState } from '../../model/record.js';
+import type { FindingType, Trouble } from '../../model/status.js';
+import { MINUTE_MS, type Timing, backoff } from '../../model/timing.js';
+import type { PlanBuilder } from './builder.js';
+import type { Action } from './types.js';
+
+/** Repairs that may be undone before it counts as a fight. */
+export const REPAIRS_BEFORE_CONFLICT = 4;
+
+export interface Check<A extends Action> {
+  /** Unique within the record. */
+  id: string;
+  /** When this changes, a difference is an edit and not drift. */
+  desired: unknown;
+  met: boolean;
+  /** What to do if it is not met. With neither this nor `blocked`, AWS is at work and is polled. */
+  fix?: A;
+  /** Why nothing can be done. */
+  blocked?: Trouble;
+  /** The goal, after "about to", for when there is no `fix` to name it. */
+  goal?: string;
+  /** The finding for a wish that was met and no longer is; with `always`, also for one never met. */
+  drift?: { type: FindingType; resourceId: string; message: string; always?: boolean };
+  /** For what takes AWS a while: the least time between looks, and the step that looks. */
+  slow?: { every: number; step?: string };
+}
+
+/** The first few are short, and only let reads catch up with a write. */
+function pauseAfter(tries: number, timing: Timing): number {
+  if (tries < REPAIRS_BEFORE_CONFLICT) return backoff(tries, timing.second, 4, timing.minute);
+  return backoff(tries - REPAIRS_BEFORE_CONFLICT + 1, timing.minute, 2, 60 * timing.minute);
+}
+
+/** A rival that the sweep alone can see strikes once a sweep, so calm takes longer than that. */
+const calmAt = ({ tries = 0, triedAt = 0 }: CheckState, timing: Timing): number =>
+  triedAt + 2 * pauseAfter(tries, timing) + timing.window + timing.sweep;
+
+/** @returns whether the wish is met. */
+export function ensure<S extends Spec, M, O, A extends Action>(
+  builder: PlanBuilder<S, M, O, A>,
+  check: Check<A>,
+): boolean {
+  const { now, timing } = builder.input;
+  const { drift, fix, blocked, slow } = check;
+  const checkState = builder.checkState(check.id, check.desired);
+  const forget = { tries: undefined, triedAt: undefined, conflict: undefined };
+  // A count is left to go stale while all is well, since tidying it would cost an execution.
+  const mayCalm = check.met ? checkState.conflict : checkState.unmetSince === undefined;
+  if (mayCalm && now >= calmAt(checkState, timing)) Object.assign(checkState, forget);
+  if (!check.met && fix && checkState.seen && drift && (checkState.tries ?? 0) >= REPAIRS_BEFORE_CONFLICT)
+    checkState.conflict = true;
+  const conflict =
+    checkState.conflict &&
+    drift &&
+    `Something keeps undoing Muster's repair of ${drift.resourceId}, so it repairs ever more slowly.`;
+  if (conflict)
+    builder.flag({
+      type: 'RepairConflict',
+      resourceId: drift.resourceId,
+      about: check.id,
+      action: 'none',
+      message: conflict,
+    });
+
+  if (check.met) {
+    Object.assign(checkState, checkState.seen ? {} : forget, { seen: true, unmetSince: undefined, failure: undefined });
+    if (checkState.conflict) builder.waitUntil(calmAt(checkState, timing));
+    return true;
+  }
+
+  checkState.unmetSince ??= now;
+  const drifted = drift && (checkState.seen || drift.always) ? drift : undefined;
+  if (drifted) {
+    const { type, resourceId, message } = drifted;
+    builder.flag({ type, resourceId, message, about: check.id, action: blocked ? 'none' : 'repair' });
+  }
+  if (blocked) {
+    builder.troubles.push(blocked);
+    return false;
+  }
+  if (builder.isPutOff(checkState.failure)) return false;
+
+  const dueAt =
+    checkState.triedAt === undefined
+      ? now
+      : checkState.triedAt + Math.max(pauseAfter(checkState.tries ?? 0, timing), slow?.every ?? 0);
+  if (!fix) builder.poll(checkState.unmetSince, slow?.every ?? 5 * timing.second, slow?.step);
+  else if (dueAt > now) builder.waitUntil(dueAt, slow?.step);
+  else builder.act({ ...fix, check: check.id });
+
+  const goal = check.goal ?? fix?.summary ?? `see ${check.id}`;
+  // The last error stands while it is tried again, so that the status does not flap.
+  if (checkState.failure?.failures) builder.troubles.push(checkState.failure);
+  else if (conflict) builder.troubles.push({ reason: 'RepairConflict', message: conflict });
+  else if (drifted) builder.troubles.push({ reason: 'Drifted', message: drifted.message });
+  else if (now - checkState.unmetSince < Math.max(timing.window, MINUTE_MS)) builder.underWay.push(goal);
+  else builder.troubles.push({ reason: 'Updating', message: `Muster is still trying to ${goal}.` });
+  return false;
+}

@@ -1,0 +1,25 @@
+/** The items for whose sake another must not go yet. */
+import { expiryOf } from '../../model/item.js';
+import { refersTo } from '../../model/kind.js';
+import { distinct } from '../../model/lists.js';
+import type { Key, Place } from '../../model/names.js';
+import type { Resource } from '../../model/record.js';
+import { Registry } from '../../model/registry.js';
+
+/** Their names: those whose record uses `on`, and those whose item is valid, refers to it, and has not expired. */
+export function dependents(
+  all: Resource[],
+  on: Key,
+  { kinds, place }: { kinds: Registry; place: Place },
+  now: number,
+): string[] {
+  const specs = all.flatMap(({ item }) => (item.state === 'valid' ? [item.spec] : []));
+  const expired = specs.filter((spec) => expiryOf(spec) <= now);
+  const referring = specs.filter((spec) => {
+    const references = kinds.references(spec, place);
+    // An item expires with any that it refers to.
+    return refersTo(references, on) && !expired.some((other) => other === spec || refersTo(references, other));
+  });
+  const using = all.map(({ record }) => record).filter((record) => refersTo(kinds.uses(record), on));
+  return distinct([...referring, ...using].map(({ name }) => name)).sort();
+}

@@ -1,0 +1,106 @@
+/**
+ * The gate: the one place where Muster decides to destroy. It is asked when a plan is made, and again, on fresh reads,
+ * just before each call. Nothing that is stored takes its place.
+ */
+import { digest } from '../../../model/digest.js';
+import type { Cause, Hold, Question, Request, Stake, Verdict } from '../../../model/gate.js';
+import { type Terms, expiryOf } from '../../../model/item.js';
+import { ITEM, type ReconcileState, type StateRecord } from '../../../model/record.js';
+import type { Finding } from '../../../model/status.js';
+import { LEASE_MS } from '../../../model/timing.js';
+import { currentState } from '../state.js';
+import { askBrake } from './brake.js';
+import { lastValidTerms, ownRemoval, policyOf } from './policy.js';
+
+/** An ordinary deletion is seen in the table a moment before the stream reports it. */
+const STREAM_LAG_SECONDS = 30;
+
+export const DEPLOYMENT_PAUSE: Hold = { by: 'pause', message: 'The deployment is paused: run muster resume.' };
+export const ITEM_PAUSE: Hold = { by: 'itemPause', message: 'The item is paused: take paused off it.' };
+const DELETED_WHILE_PAUSED: Hold = {
+  by: 'itemPause',
+  message: 'It was paused when it was deleted: put it back without paused, then delete it.',
+};
+
+export const isOrphanFinding = ({ type }: Finding): boolean => type === 'OrphanInstance' || type === 'OrphanRecord';
+
+/** A permit counts if it was given after the finding, and lately: the count behind an old one is out of date. */
+export function hasPermit({ permit }: StateRecord, id: string, finding: Finding | undefined, now: number): boolean {
+  if (!permit || !finding || !permit.ids.includes(id)) return false;
+  return permit.at >= Date.parse(finding.since) && now - permit.at < LEASE_MS;
+}
+
+/** The terms that a deletion would follow now: the item's own, the removed item's, or the last valid item's. */
+export function termsNow(question: Question, adopter?: boolean): Terms {
+  const { item, record, now } = question;
+  if (item.state === 'valid') return item.terms;
+  const { reconcileState } = currentState(question, now);
+  const removal = item.state === 'absent' ? ownRemoval(record, reconcileState, question) : undefined;
+  return removal?.terms ?? lastValidTerms(record, reconcileState, adopter);
+}
+
+interface Asked extends Pick<Request, 'id' | 'sudden'> {
+  cause: Cause;
+  holds: Hold[];
+}
+
+function askedByAbsence(question: Question, reconcileState: ReconcileState, { resourceId }: Stake): Asked {
+  const { record, now, timing } = question;
+  const removal = ownRemoval(record, reconcileState, question);
+  const holds = (removal ? removal.paused : reconcileState.itemPaused) ? [DELETED_WHILE_PAUSED] : [];
+  const asked = { id: digest(record.removal), sudden: true, holds };
+  if (removal) return { ...asked, cause: 'removed' };
+
+  const { absentSince = now } = reconcileState;
+  const flagAt = absentSince + STREAM_LAG_SECONDS * timing.second;
+  if (now < flagAt) {
+    holds.push({ by: 'stream', message: 'Muster is waiting for the stream to report the removal.', until: flagAt });
+  } else if (!reconcileState.permitted && !hasPermit(record, ITEM, record.findings.find(isOrphanFinding), now)) {
+    const whose = reconcileState.unconfirmed
+      ? 'its record comes from a backup, so only muster reap deletes it'
+      : "otherwise its deletion is the reaper's, or muster reap's";
+    const message = `The item is gone, but its removal was not seen. Put it back to keep ${resourceId}; ${whose}.`;
+    // A removal that is in doubt stops being so after the grace period.
+    const trustedAt = absentSince + timing.grace;
+    holds.push({ by: 'reaper', message, until: record.removal && trustedAt > now ? trustedAt : undefined });
+  }
+  return { ...asked, cause: 'orphaned' };
+}
+
+function askedByTable(question: Question, stake: Stake): Asked | undefined {
+  const { item, readAt, now } = question;
+  const { reconcileState } = currentState(question, now);
+  if (item.state === 'absent') return askedByAbsence(question, reconcileState, stake);
+  if (item.state === 'invalid') return undefined;
+  const { expiresAt = Infinity, replaceToken } = stake;
+  const holds = item.paused ? [ITEM_PAUSE] : [];
+  // As of the read of the item: by now, the user may have put the expiry off.
+  if (expiresAt <= readAt) {
+    const isOwn = expiryOf(item.spec) === expiresAt;
+    const foreseen =
+      reconcileState.expiresAt === expiresAt || (isOwn && (reconcileState.termsSince ?? Infinity) < expiresAt);
+    return { id: String(expiresAt), cause: 'expired', sudden: !foreseen, holds };
+  }
+  return replaceToken === undefined ? undefined : { id: replaceToken, cause: 'replaced', sudden: true, holds };
+}
+
+/**
+ * Whether what a record has at stake may be ended now.
+ * @param objection what the resource itself has to say against a request.
+ */
+export function mayEnd(question: Question, stake: Stake, objection?: (request: Request) => Hold | undefined): Verdict {
+  const asked = askedByTable(question, stake);
+  if (!asked) return { holds: [] };
+  const { holds, ...why } = asked;
+  const terms = termsNow(question, stake.adopter);
+  const policy = policyOf(terms, stake.adopter);
+  const request = { ...why, policy, terms, action: stake.actionOf(policy, terms), resourceId: stake.resourceId };
+  const contradiction = objection?.(request);
+  if (contradiction) holds.push(contradiction);
+  // The brake counts during the deployment's pause too, so that a resume cannot let a mass deletion slip through.
+  const { ticket, hold } = holds.length === 0 ? askBrake(question, request) : {};
+  const all = [...(question.paused ? [DEPLOYMENT_PAUSE] : []), ...holds, ...(hold ? [hold] : [])];
+  // A hold by the brake outlasts any other that comes between.
+  const { ticket: earlier } = question.record.reconcileState;
+  return { request, holds: all, ticket: holds.length > 0 && earlier?.held ? earlier : ticket };
+}

@@ -1,0 +1,83 @@
+/** Writes the gate's verdict into a plan: the status, the findings, the waits and the brake's ticket. */
+import type { Flag } from '../../../model/findings.js';
+import { type Hold, type Request, type Stake, type Verdict, granted } from '../../../model/gate.js';
+import type { Spec } from '../../../model/item.js';
+import { ITEM } from '../../../model/record.js';
+import type { FindingType, Reason, Status } from '../../../model/status.js';
+import type { PlanBuilder } from '../builder.js';
+import type { Action } from '../types.js';
+
+type AnyBuilder = Pick<
+  PlanBuilder<Spec, unknown, unknown, Action>,
+  'input' | 'reconcileState' | 'paused' | 'troubles' | 'underWay' | 'reapable' | 'flag' | 'waitUntil'
+>;
+
+const REASONS: Partial<Record<Hold['by'], Reason>> = {
+  pause: 'Paused',
+  itemPause: 'Paused',
+  reaper: 'ItemMissing',
+  approval: 'AwaitingApproval',
+  instance: 'InstanceDisowned',
+};
+
+const WHAT_HAPPENED: Partial<Record<Request['cause'], string>> = {
+  expired: 'It has expired',
+  replaced: 'Its replacement is due',
+};
+
+/** Flags something that needs a permit. The sweep gives one after the grace period, if the hourly cap allows. */
+export function offerToReaper(builder: AnyBuilder, id: string, flag: Omit<Flag, 'action'>): void {
+  const { now, settings, timing } = builder.input;
+  const { since } = builder.flag({ ...flag, action: settings.reaper.mode === 'reap' ? 'reap' : 'none' });
+  if (!builder.paused) builder.reapable.push({ id, due: now >= Date.parse(since) + timing.grace });
+}
+
+/** The brake tells an expiry that came in its own time from one that was edited into the past by this. */
+export function noteExpiry(
+  { reconcileState, input }: AnyBuilder,
+  { expiresAt = Infinity }: Pick<Stake, 'expiresAt'>,
+): void {
+  if (expiresAt <= input.readAt) return;
+  reconcileState.expiresAt = input.settings.brake && expiresAt < Infinity ? expiresAt : undefined;
+}
+
+/**
+ * @param orphanType the finding for an item that is absent with no removal seen.
+ * @returns the request, if it may be carried out.
+ */
+export function applyVerdict(builder: AnyBuilder, verdict: Verdict, orphanType: FindingType): Request | undefined {
+  const { request, holds, ticket } = verdict;
+  builder.reconcileState.ticket = ticket;
+  if (!request) return undefined;
+  const { cause, action, resourceId } = request;
+  const isHeldBy = (...what: Hold['by'][]): boolean => holds.some(({ by }) => what.includes(by));
+  builder.paused ||= isHeldBy('itemPause');
+  if (cause === 'orphaned' && !isHeldBy('stream', 'reaper')) builder.reconcileState.permitted = true;
+
+  for (const { by, message, until } of holds) {
+    const reason = REASONS[by];
+    if (until !== undefined) builder.waitUntil(until);
+    if (by === 'delay') builder.underWay.push(`${action} ${resourceId}, after the brake's delay`);
+    if (by === 'stream') builder.reapable.push({ id: ITEM, due: false });
+    if (by === 'reaper') {
+      const flag = { type: orphanType, resourceId, message };
+      if (builder.reconcileState.unconfirmed) builder.flag({ ...flag, action: 'none' });
+      else offerToReaper(builder, ITEM, flag);
+    }
+    // What only the reaper could end is not held by a pause yet.
+    if (!reason || (reason === 'Paused' && isHeldBy('stream', 'reaper'))) continue;
+    builder.troubles.push({
+      reason,
+      message: reason === 'Paused' ? `${WHAT_HAPPENED[cause] ?? 'The item was deleted'}. ${message}` : message,
+    });
+  }
+  return granted(verdict);
+}
+
+/** The status of something whose deletion the gate holds. A trouble, if there is one, gives the reason. */
+export function heldStatus({ input, troubles, underWay }: AnyBuilder): Status {
+  const { status } = input.record;
+  if (underWay[0] || troubles[0]?.reason === 'AwaitingApproval')
+    return { ...status, phase: 'Deleting', reason: 'Updating', message: `Muster is about to ${underWay[0]}.` };
+  return { ...status, phase: troubles.length > 0 && status.phase !== 'Deleting' ? 'Degraded' : status.phase };
+}

@@ -1,0 +1,91 @@
+/** All that Muster is about to end or is holding. It asks the gate, from the tables alone. */
+import type { Cause, Conditions, EndAction, Hold, Verdict } from '../../model/gate.js';
+import type { Reading } from '../../model/item.js';
+import type { Key, Place } from '../../model/names.js';
+import { type Resource, keyText } from '../../model/record.js';
+import { Registry } from '../../model/registry.js';
+import type { Reason } from '../../model/status.js';
+import { SECOND_MS } from '../../model/timing.js';
+
+export interface PendingEnding extends Key {
+  cause: Exclude<Cause, 'untracked'>;
+  action: EndAction;
+  /** An instance's id (or the token of a launch whose instance is not known yet), a cluster's id, or a profile's name. */
+  resourceId: string;
+  /** Absent if nothing holds it. `obstacle`: something that its status names, such as a denial or a missing image. */
+  heldBy?: Hold['by'] | 'obstacle';
+  message?: string;
+  /** It counts towards the brake's `maxPerHour`. */
+  counted: boolean;
+  /** A call may have reached AWS, so it may be too late to call it off. */
+  sent: boolean;
+  /** Set while it awaits approval, also if something else holds it too. An approval names this. */
+  ticket?: string;
+}
+
+/** Reasons that tell of the ending itself, or of an item that it is not about. */
+const UNREMARKABLE = new Set<Reason | undefined>([
+  undefined,
+  'Paused',
+  'AwaitingApproval',
+  'ItemMissing',
+  'Replacing',
+  'Expired',
+  'Updating',
+  'PendingReplacement',
+]);
+
+/** The subject as it would be once its item is deleted and the stream has said so. */
+export function asIfRemoved(resource: Resource, now: number): Resource {
+  const { item, record } = resource;
+  if (item.state === 'absent') return resource;
+  const terms = item.state === 'valid' ? item.terms : undefined;
+  const at = Math.max(now, (record.reconcileState.itemSince ?? 0) + SECOND_MS);
+  return { ...resource, item: { state: 'absent' }, record: { ...record, removal: { at, paused: item.paused, terms } } };
+}
+
+function endingOf(
+  { item, record, brake }: Resource,
+  { request, holds, ticket }: Verdict,
+  sent: boolean,
+): PendingEnding[] {
+  if (!request || request.cause === 'untracked') return [];
+  const { kind, name, status, describes, reconcileState } = record;
+  const isCurrent = item.state === 'absent' ? reconcileState.absentSince !== undefined : describes === item.hash;
+  const obstacle = isCurrent && !UNREMARKABLE.has(status.reason) ? { by: 'obstacle' as const, ...status } : undefined;
+  const hold = holds[0] ?? obstacle;
+  // A ticket that no workflow has stored yet will get another id.
+  const isApprovable =
+    holds.some(({ by }) => by === 'approval') && ticket?.id === reconcileState.ticket?.id && !brake?.unreadable;
+  const { cause, action, resourceId, sudden } = request;
+  const counted = sudden && (action === 'terminate' || action === 'purge');
+  const held = { heldBy: hold?.by, message: hold?.message, ticket: isApprovable ? ticket?.id : undefined };
+  return [{ kind, name, cause, action, resourceId, counted, sent, ...held }];
+}
+
+/** Only a read of EC2 can show a duplicate, so these come from the findings. */
+function duplicatesOf({ record: { kind, name, findings }, paused }: Resource): PendingEnding[] {
+  const end = { kind, name, cause: 'duplicate', action: 'terminate', counted: false, sent: false } as const;
+  return findings
+    .filter(({ type }) => type === 'DuplicateInstance')
+    .map(({ resourceId, message }) => ({ ...end, resourceId, message, heldBy: paused ? 'pause' : 'reaper' }));
+}
+
+/** By kind and name. `resources` must be all that there are, since one item's expiry can be another's too. */
+export function pendingEndings(
+  resources: Resource[],
+  conditions: Conditions & { kinds: Registry; place: Place },
+): PendingEnding[] {
+  const { kinds } = conditions;
+  const items = new Map(resources.map(({ item, record }) => [keyText(record), item]));
+  const itemOf = (key: Key): Reading => items.get(keyText(key)) ?? { state: 'absent' };
+  return resources
+    .flatMap((resource) => {
+      const verdict = kinds.get(resource.record.kind)?.mayEnd?.({ ...resource, ...conditions }, itemOf);
+      return [
+        ...endingOf(resource, verdict ?? { holds: [] }, kinds.hasBegun(resource.record)),
+        ...duplicatesOf(resource),
+      ];
+    })
+    .sort((a, b) => keyText(a).localeCompare(keyText(b), 'en', { numeric: true }));
+}

@@ -1,0 +1,46 @@
+/** What every kind's planner is given, and gives back. */
+import type { Place } from '../../model/names.js';
+import type { Content, Resource } from '../../model/record.js';
+import type { Settings } from '../../model/settings.js';
+import type { Timing } from '../../model/timing.js';
+
+export interface PlanInput<S, M, O> extends Resource<S, M> {
+  observed: O;
+  now: number;
+  place: Place;
+  settings: Settings;
+  timing: Timing;
+}
+
+export interface Action {
+  /** The workflow's state that performs it. */
+  step: string;
+  /** For people: `tag eni-1 with Name`. */
+  summary: string;
+  /** The track that is told how it went. */
+  check?: string;
+}
+
+export interface Wait {
+  step: string;
+  until: number;
+}
+
+/** Something that the reaper may end, if the sweep finds few enough of them. */
+export interface Reapable {
+  /** An instance's id, or `ITEM`. */
+  id: string;
+  /** Its grace period is over. */
+  due: boolean;
+}
+
+export interface Plan<M, A extends Action = Action> {
+  /** Stored before any action is performed. */
+  content: Content<M>;
+  actions: A[];
+  wait?: Wait;
+  reapable: Reapable[];
+}
+
+/** The first step of every workflow. It performs nothing. */
+export const OBSERVE = 'Observe';

@@ -1,0 +1,20 @@
+/** What a workflow would do about an item, were it applied: the same reads and the same planner, and no write. */
+import type { Plain } from '../model/attributes.js';
+import { keyOfRow } from '../model/names.js';
+import type { Context } from '../store/context.js';
+import { readResource } from '../store/records.js';
+import { type Preview, type Workflow, planInputOf } from './controller.js';
+import type { Plan } from './plan/types.js';
+
+export const previewOf = ({ content: { status, findings }, actions }: Plan<unknown>): Preview => ({
+  status,
+  findings,
+  changes: actions.map(({ summary }) => summary),
+});
+
+/** @param workflow that of the item's kind. */
+export async function preview(ctx: Context, workflow: Workflow, plain: Plain): Promise<Preview> {
+  const resource = { ...(await readResource(ctx, keyOfRow(plain))), item: ctx.kinds.read(plain, ctx.settings) };
+  if (workflow.preview) return workflow.preview(ctx, resource);
+  return previewOf(workflow.plan(planInputOf(ctx, resource, await workflow.observe(ctx, resource))));
+}

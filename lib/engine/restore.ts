@@ -1,0 +1,42 @@
+/** A backup that is copied over the state table brings back old records. The table's stream shows what each replaced. */
+import { updateRow } from '../aws/dynamodb.js';
+import type { Plain } from '../model/attributes.js';
+import type { Hints, StateRecord, Transition } from '../model/record.js';
+import type { Context } from '../store/context.js';
+import { stateTable } from '../store/tables.js';
+import { lastValidTerms, ownRemoval } from './plan/gate/policy.js';
+import { wake } from './wake.js';
+
+/** Muster's counters only rise, and no write of its own changes both the wakes and the revision. */
+export function isRestore(ctx: Context, { before, after }: Transition): boolean {
+  if (after?.rev === undefined || !ctx.kinds.has(after.kind)) return false;
+  const { wakes = 0, sequence = 0, rev } = before ?? {};
+  return after.wakes < wakes || (after.sequence ?? 0) < sequence || (after.wakes !== wakes && after.rev !== rev);
+}
+
+/** What the desired table's stream had said, which it will not say again. The backup's own removal may be long undone. */
+function overwrittenHints(ctx: Context, before: StateRecord | undefined, after: StateRecord): Hints {
+  if (!before) return { removal: undefined };
+  const removal = ownRemoval(before, before.reconcileState, { now: ctx.now(), timing: ctx.timing });
+  // A removal that has been carried out, or that was about another instance, says nothing of what the backup holds.
+  const applies = before.status.phase !== 'Deleted' && before.status.instanceId === after.status.instanceId;
+  const terms = removal?.terms ?? lastValidTerms(before, before.reconcileState);
+  return { removal: removal && applies ? { ...removal, terms } : undefined, spared: before.spared };
+}
+
+/**
+ * Puts those hints back, takes away the backup's permit and approval, and has the record looked at afresh.
+ * @param heard how far into the desired table's stream the overwritten record had heard; failing that, the backup.
+ */
+export async function noteRestore(
+  ctx: Context,
+  { before, after }: Transition,
+  heard: unknown,
+  at: number,
+): Promise<void> {
+  if (!after) return;
+  const set: Plain = { ...overwrittenHints(ctx, before, after), ...(heard !== undefined && { heard }) };
+  const when = 'attribute_not_exists(#heard) OR #heard <= :heard';
+  await updateRow(stateTable(ctx), after, { set, when, values: { heard: heard ?? '' } });
+  await wake(ctx, after, { restoredAt: at, permit: undefined, approved: undefined }, after.lease?.holder);
+}

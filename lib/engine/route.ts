@@ -1,0 +1,62 @@
+/** What passes between a workflow's states, and where each step sends the execution next. */
+import type { Key } from '../model/names.js';
+import { MINUTE_MS, type Timing, WORKFLOW_TIMEOUT_MS } from '../model/timing.js';
+import type { Plan } from './plan/types.js';
+
+export const SETTLE = 'Settle';
+export const GIVE_UP = 'GiveUp';
+export const DONE = 'Done';
+
+/** Keeps an execution's history to a few thousand events, whatever goes wrong. */
+export const MAX_STEPS = 200;
+/** Past this age an execution hands over to a new one, leaving its last step time to retry. */
+export const HANDOVER_MS = WORKFLOW_TIMEOUT_MS - 7 * MINUTE_MS;
+const LONGEST_WAIT_MS = 6 * MINUTE_MS;
+/** A longer wait is spent napping. */
+const YIELD_SECONDS = 20;
+
+/** It carries a key and counters, never a user's data. */
+export interface Run extends Key {
+  execution: string;
+  startedAt?: number;
+  steps?: number;
+  /** The record's counter at the last read. */
+  wakes?: number;
+  /** There is more to do, but not in this execution. */
+  unfinished?: boolean;
+}
+
+export interface StepInput {
+  step: string;
+  run: Run;
+  /** For GiveUp: the step whose retries are spent. */
+  failed?: string;
+}
+
+export interface StepResult {
+  run: Run;
+  next: string;
+  /** A time to wait for first, in ISO 8601. */
+  until?: string;
+}
+
+export interface Route {
+  next: string;
+  until?: number;
+  /** Set for a wait that is long enough to be interrupted, or to be left to the sweep. */
+  revisitAt?: number;
+}
+
+export function routeOf({ actions, wait }: Plan<unknown>, now: number, timing: Timing): Route {
+  if (actions[0]) return { next: actions[0].step };
+  if (!wait) return { next: SETTLE };
+  const left = wait.until - now;
+  if (left <= 0) return { next: wait.step };
+  if (left > timing.horizon) return { next: SETTLE, revisitAt: wait.until };
+  // A Wait state drops the milliseconds, and must not end early.
+  const until = Math.ceil(Math.ceil(Math.min(wait.until, now + LONGEST_WAIT_MS) / timing.second) * timing.second);
+  return { next: wait.step, until, revisitAt: left > YIELD_SECONDS * timing.second ? wait.until : undefined };
+}
+
+export const isSpent = ({ steps = 0, startedAt = 0 }: Run, at: number): boolean =>
+  steps >= MAX_STEPS || at - startedAt > HANDOVER_MS;

@@ -1,0 +1,86 @@
+/** Runs each kind's planner over the listing, and keeps only what differs from its record. */
+import { same } from '../../model/digest.js';
+import { byName } from '../../model/names.js';
+import { type Hints, type StateRecord, keyText } from '../../model/record.js';
+import { YIELDED } from '../../model/stored-names.js';
+import type { Context } from '../../store/context.js';
+import { contentOf } from '../../store/records.js';
+import { type Listing, type Surveyors, planInputOf, resourcesOf } from '../controller.js';
+import type { Plan, Reapable } from '../plan/types.js';
+
+export interface Comparison {
+  due: StateRecord[];
+  /** For some of those that are due. */
+  hints: Map<StateRecord, Hints>;
+  reapable: { record: StateRecord; candidates: Reapable[] }[];
+  /** Records without an item that could not be planned. Any of them may be a candidate for the reaper. */
+  unjudged: StateRecord[];
+  failures: { key: string; error: unknown }[];
+}
+
+/** What needs no planner: a holder that never started or is dead, or a time that the record asked for. */
+function isOverdue({ lease, revisitAt = Infinity }: StateRecord, { timing }: Context, now: number): boolean {
+  if (!lease) return revisitAt <= now + timing.horizon;
+  return (
+    lease.state === 'new' || lease.until < now || (lease.state === YIELDED && revisitAt < now - timing.minute - 60_000)
+  );
+}
+
+function differs(
+  { actions, content, wait }: Plan<unknown>,
+  record: StateRecord,
+  { timing }: Context,
+  now: number,
+): boolean {
+  // Its execution is at work, and will read afresh.
+  if (record.lease?.state === 'working') return false;
+  const unplanned =
+    !record.lease &&
+    wait !== undefined &&
+    wait.until < Math.min(now + timing.horizon, record.revisitAt === undefined ? Infinity : now);
+  return actions.length > 0 || unplanned || !same(contentOf(content), contentOf(record));
+}
+
+export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Listing): Promise<Comparison> {
+  const failures = [...listing.broken].map(([key, error]) => ({ key, error }));
+  const result: Comparison = { due: [], hints: new Map(), reapable: [], unjudged: [], failures };
+  const judged = new Set<StateRecord>();
+  for (const [kind, surveyor] of Object.entries(surveyors)) {
+    const resources = resourcesOf(listing, kind).filter(({ record }) => !listing.broken.has(keyText(record)));
+    resources.sort((a, b) => byName(a.record, b.record));
+    const coordinator = surveyor.coordinate?.(
+      ctx,
+      resources.map(({ record }) => record),
+    );
+    const survey = await surveyor
+      .survey(ctx, listing, resources)
+      .catch((error: unknown) => void failures.push({ key: kind, error }));
+    for (const resource of resources) {
+      const { record } = resource;
+      let due = isOverdue(record, ctx, ctx.now());
+      try {
+        if (survey) {
+          const plan = surveyor.plan(planInputOf(ctx, resource, await survey.observe(resource)));
+          judged.add(record);
+          if (plan.reapable.length > 0) result.reapable.push({ record, candidates: plan.reapable });
+          const { skip, hints } = coordinator?.review(plan, record) ?? {};
+          if (hints) result.hints.set(record, hints);
+          due ||= !skip && differs(plan, record, ctx, ctx.now());
+        }
+      } catch (error) {
+        failures.push({ key: keyText(record), error });
+      }
+      if (due) result.due.push(record);
+    }
+  }
+  for (const { item, record } of listing.resources.values()) {
+    if (
+      item.state === 'absent' &&
+      ctx.kinds.has(record.kind) &&
+      record.status.phase !== 'Deleted' &&
+      !judged.has(record)
+    )
+      result.unjudged.push(record);
+  }
+  return result;
+}

@@ -1,0 +1,38 @@
+/** An item whose kind has no workflow gets its status directly. */
+import { updateRow } from '../aws/dynamodb.js';
+import { same } from '../model/digest.js';
+import { problemsMessage } from '../model/item.js';
+import type { Key } from '../model/names.js';
+import type { Content, Resource } from '../model/record.js';
+import type { Context } from '../store/context.js';
+import { Outdated, contentAttributes, readResource } from '../store/records.js';
+import { stateTable } from '../store/tables.js';
+
+/** What its record should hold, if that is not what it holds. */
+export function unknownKindContent({ item, record }: Resource): Content | undefined {
+  const rest = { findings: [], reconcileState: record.reconcileState };
+  const content: Content =
+    item.state === 'invalid'
+      ? {
+          ...rest,
+          describes: item.hash,
+          status: {
+            phase: 'Invalid',
+            reason: 'InvalidItem',
+            message: problemsMessage(item.problems),
+            observedRevision: item.revision,
+          },
+        }
+      : { ...rest, status: { phase: 'Deleted' } };
+  return same([content.status, content.describes], [record.status, record.describes]) ? undefined : content;
+}
+
+export async function reportUnknownKind(ctx: Context, key: Key): Promise<void> {
+  const resource = await readResource(ctx, key);
+  const content = unknownKindContent(resource);
+  if (!content) return;
+  const { record } = resource;
+  const set = { ...contentAttributes(record, content, ctx.now()), rev: ctx.randomId() };
+  const when = record.rev === undefined ? 'attribute_not_exists(#rev)' : '#rev = :read';
+  if (!(await updateRow(stateTable(ctx), key, { set, when, values: { read: record.rev } }))) throw new Outdated();
+}

@@ -1,0 +1,57 @@
+/** Makes sure that an execution looks at a key after this moment, and that at most one may write its record. */
+import { updateRow } from '../aws/dynamodb.js';
+import { startExecution } from '../aws/sfn.js';
+import { type Key, stateMachineArn } from '../model/names.js';
+import { FORMAT_VERSION, type Hints, type Lease, keyText } from '../model/record.js';
+import { YIELDED } from '../model/stored-names.js';
+import { LEASE_MS } from '../model/timing.js';
+import type { Context } from '../store/context.js';
+import { stateTable } from '../store/tables.js';
+import { OBSERVE } from './plan/types.js';
+
+const ROUNDS = 4;
+const FREE =
+  'attribute_not_exists(#lease) OR #lease.#until < :now OR #lease.#state = :yielded OR #lease.#holder = :ended';
+
+const IN_ORDER = 'attribute_not_exists(#heard) OR #heard <= :heard';
+
+const executionName = (ctx: Context, { name }: Key): string =>
+  `${name.slice(0, 59).replace(/[^\w-]/g, '_')}-${ctx.randomId()}`;
+
+/**
+ * A hint given as undefined is erased.
+ * @param ended an execution known to be over, whose lease may be taken.
+ */
+export async function wake(ctx: Context, { kind, name }: Key, hints: Hints = {}, ended = ''): Promise<void> {
+  const key = { kind, name };
+  const workflow = ctx.kinds.get(kind)?.workflow;
+  if (!workflow) throw new Error(`No workflow serves ${keyText(key)}.`);
+  const table = stateTable(ctx);
+  const { heard } = hints;
+  const inOrder = heard === undefined ? undefined : IN_ORDER;
+  const free = inOrder ? `(${FREE}) AND (${inOrder})` : FREE;
+  for (let round = 0; round < ROUNDS; round++) {
+    const now = ctx.now();
+    const mine: Lease = { holder: executionName(ctx, key), until: now + LEASE_MS, state: 'new' };
+    const note = {
+      add: { wakes: 1 },
+      set: { ...hints, wokenAt: now },
+      setIfAbsent: { phase: 'Pending', formatVersion: FORMAT_VERSION },
+    };
+    const take = { ...note, set: { ...note.set, lease: mine, execution: mine.holder, ttl: undefined } };
+    const row =
+      (await updateRow(table, key, { ...take, when: free, values: { now, yielded: YIELDED, ended, heard } })) ??
+      (await updateRow(table, key, { ...note, when: inOrder, values: { heard } }));
+    // A stream record that comes again must not undo what a later one said.
+    if (!row) return wake(ctx, key, {}, ended);
+    const lease = row.lease as Lease | undefined;
+    // It can neither settle nor nap without noticing the counter.
+    if (lease?.state === 'working') return;
+    if (lease?.state !== 'new') continue;
+    // Whoever took the lease may have died before starting the execution, so every waker starts it.
+    const input = { run: { ...key, execution: lease.holder }, next: OBSERVE };
+    if (await startExecution(ctx.aws, stateMachineArn(ctx.place, workflow), lease.holder, input)) return;
+    ended = lease.holder;
+  }
+  throw new Error(`The lease of ${keyText(key)} changed hands ${ROUNDS} times during one wake.`);
+}

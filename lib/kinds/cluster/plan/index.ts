@@ -1,0 +1,106 @@
+/** The planner of the Cluster kind. */
+import { PlanBuilder } from '../../../engine/plan/builder.js';
+import { noteExpiry } from '../../../engine/plan/gate/verdict.js';
+import type { PlanInput } from '../../../engine/plan/types.js';
+import { expiryOf } from '../../../model/item.js';
+import { type Problem, problem } from '../../../model/problems.js';
+import type { Trouble } from '../../../model/status.js';
+import type { ClusterMemory } from '../memory.js';
+import { type Cluster, alsoMatchProblems, clusterIdOf, sharedTagsOf } from '../spec.js';
+import { planFinalizing, planFreeId } from './finalizing.js';
+import { groupWarning } from './groups.js';
+import { isToGo } from './needs.js';
+import { borrowedWith, returnTags } from './returns.js';
+import { ensureShared } from './shared.js';
+import { gatherTroubles } from './troubles.js';
+import type { ClusterBuilder, ClusterObserved, ClusterPlan } from './types.js';
+
+/** What is wrong with a well-formed item, that only its id can show. */
+function idProblems(builder: ClusterBuilder, spec: Cluster): Problem[] {
+  const { record, observed, place } = builder.input;
+  const { memory } = record;
+  const clusterId = clusterIdOf(spec, place);
+  if (memory?.claimed && memory.id !== clusterId) {
+    const cure = `set it to ${memory.id}, or delete the Cluster and then make it again`;
+    return [problem(['clusterId'], `cannot change from ${memory.id} to ${clusterId}; ${cure}`)];
+  }
+  const holder = observed.holders.get(clusterId) ?? record.name;
+  if (holder !== record.name && !isToGo(builder.input)) {
+    return [
+      problem(['clusterId'], `${clusterId} is held by the Cluster ${holder}; choose another, or delete that one`),
+    ];
+  }
+  return alsoMatchProblems(spec.purge, clusterId);
+}
+
+/** Whatever is put back, valid or not, calls a deletion off. */
+function planInvalid(builder: ClusterBuilder, problems: Problem[]): ClusterPlan {
+  const { memory, reconcileState } = builder.input.record;
+  Object.assign(builder.reconcileState, { terms: reconcileState.terms, termsSince: reconcileState.termsSince });
+  const clusterId = memory?.claimed ? memory.id : undefined;
+  return builder.invalid(problems, { clusterId }, memory && { ...memory, refused: true, ending: undefined });
+}
+
+/** Until this is done, the phase is one that no machine launches into. */
+function planStart(builder: ClusterBuilder, spec: Cluster, memory: ClusterMemory & { id: string }): ClusterPlan {
+  const { id: clusterId } = memory;
+  const held = builder.input.observed.holders.has(clusterId);
+  if (held) builder.act({ step: 'Vet', summary: `check whether the id ${clusterId} is in use already`, clusterId });
+  else builder.act({ step: 'Claim', summary: `take the id ${clusterId}`, clusterId });
+  // These follow in later steps. They are planned now so that a preview shows them.
+  const absences = builder.troubles.length === 0 ? ensureShared(builder, sharedTagsOf(spec, clusterId)) : undefined;
+  const message = `Muster is about to take the id ${clusterId}.`;
+  return builder.finish({ phase: 'Pending', reason: 'Updating', message, clusterId }, { ...memory, absences });
+}
+
+function remarkOn(builder: ClusterBuilder, spec: Cluster, clusterId: string): Trouble | undefined {
+  const { record, observed } = builder.input;
+  const spared = spec.purge && record.memory?.spared;
+  return spared ? { reason: 'NotOurs', message: spared } : groupWarning(clusterId, observed);
+}
+
+function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
+  const { record, observed, place, readAt } = builder.input;
+  const before = record.memory;
+  const clusterId = clusterIdOf(spec, place);
+  if (before?.id !== clusterId && planFreeId(builder, before?.id)) return builder.finish({ phase: 'Pending' }, before);
+
+  const shared = sharedTagsOf(spec, clusterId);
+  const held = observed.holders.has(clusterId);
+  // An id that Muster worked out can have been used only by an earlier life of this very item.
+  const isComputed = clusterId === clusterIdOf({ name: spec.name }, place);
+  const memory: ClusterMemory & { id: string } = {
+    ...before,
+    id: clusterId,
+    claimed: held || before?.claimed,
+    vetted: held ? isComputed || before?.vetted : undefined,
+    borrowed: borrowedWith(builder, shared),
+    refused: undefined,
+    ending: undefined,
+  };
+  noteExpiry(builder, { expiresAt: expiryOf(spec) });
+  if (expiryOf(spec) > readAt) builder.waitUntil(expiryOf(spec));
+  else
+    builder.troubles.push({ reason: 'Paused', message: 'It has expired, and is deleted once it is no longer paused.' });
+  if (!held || !memory.vetted) return planStart(builder, spec, memory);
+
+  returnTags(builder, shared);
+  const absences = ensureShared(builder, shared);
+  gatherTroubles(builder);
+  const settled = builder.troubles.length === 0 && builder.underWay.length === 0;
+  const after = { ...memory, absences, ready: settled || memory.ready };
+  return builder.conclude(
+    { clusterId, ...remarkOn(builder, spec, clusterId) },
+    after,
+    after.ready ? undefined : 'Pending',
+  );
+}
+
+export function planCluster(input: PlanInput<Cluster, ClusterMemory, ClusterObserved>): ClusterPlan {
+  const builder: ClusterBuilder = new PlanBuilder(input);
+  const { item } = input;
+  if (item.state === 'absent') return planFinalizing(builder);
+  const problems = item.state === 'invalid' ? item.problems : idProblems(builder, item.spec);
+  if (item.state === 'invalid' || problems.length > 0) return planInvalid(builder, problems);
+  return isToGo(input) ? planFinalizing(builder) : planLiving(builder, item.spec);
+}

@@ -1,0 +1,30 @@
+/**
+ * The parts of each kind that call AWS. The types demand an entry for every registered kind.
+ * They are separate lists so that the bundles of the sweep and of drift hold no writes.
+ */
+import type { Surveyor, Workflow } from '../engine/controller.js';
+import type { Listener } from '../engine/drift/batch.js';
+import { clusterWorkflow } from './cluster/actions.js';
+import { followSharedTags } from './cluster/events.js';
+import { clusterSurveyor } from './cluster/survey.js';
+import type { Kind } from './index.js';
+import { machineWorkflow } from './machine/actions.js';
+import { followEc2Events } from './machine/ec2-events.js';
+import { followIamEvents } from './machine/iam-events.js';
+import { machineSurveyor } from './machine/survey.js';
+import { profileWorkflow } from './profile/actions.js';
+import { profileSurveyor } from './profile/survey.js';
+
+export const WORKFLOWS: Record<Kind, Workflow> = {
+  Machine: machineWorkflow,
+  InstanceProfile: profileWorkflow,
+  Cluster: clusterWorkflow,
+};
+
+export const SURVEYORS: Record<Kind, Surveyor> = {
+  Machine: machineSurveyor,
+  InstanceProfile: profileSurveyor,
+  Cluster: clusterSurveyor,
+};
+
+export const LISTENERS: Listener[] = [followEc2Events, followIamEvents, followSharedTags];

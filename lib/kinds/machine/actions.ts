@@ -1,0 +1,111 @@
+/** Carries out one planned action. Every decision is the planner's. */
+import * as writes from '../../aws/ec2-writes.js';
+import { tolerate } from '../../aws/errors.js';
+import { addRole, createProfile, removeRole } from '../../aws/iam.js';
+import type { Workflow } from '../../engine/controller.js';
+import { profilePath } from '../../model/names.js';
+import { TAG } from '../../model/tags.js';
+import { type MachineContext, adopt, launch, queue, resend } from './launch.js';
+import type { MachineMemory } from './memory.js';
+import { observeMachine } from './observe.js';
+import { planMachine } from './plan/index.js';
+import { fallbackTypes } from './plan/power.js';
+import type { MachineAction, MachineObserved } from './plan/types.js';
+import { withoutMisses } from './plan/window.js';
+import { previewMachine } from './preview.js';
+import { returnQuota } from './quota.js';
+import type { Machine } from './spec.js';
+import { release, terminate } from './terminate.js';
+
+type Doing<T> = Extract<MachineAction, { do: T }>;
+
+async function fillProfile(
+  { ctx: { aws, place } }: MachineContext,
+  { name, role, existing }: Doing<'fillProfile'>,
+): Promise<void> {
+  // If the name was taken meanwhile, the next read shows by whom.
+  if (!existing && !(await createProfile(aws, name, profilePath(place), { [TAG.deployment]: place.deployment })))
+    return;
+  if (existing?.role) await removeRole(aws, name, existing.role);
+  await addRole(aws, name, role);
+}
+
+async function start(step: MachineContext, instanceId: string): Promise<void> {
+  const { aws } = step.ctx;
+  const { item, observed } = step.input;
+  const view = observed.instances?.find(({ id }) => id === instanceId);
+  for (const type of view && item.state === 'valid' ? fallbackTypes(item.spec, view.type) : []) {
+    const starting = writes.setPower(aws, instanceId, true).then(() => true);
+    if (await tolerate(starting, 'capacity')) return;
+    await writes.modifyInstance(aws, { InstanceId: instanceId, InstanceType: { Value: type } });
+  }
+  await writes.setPower(aws, instanceId, true);
+}
+
+async function perform(action: MachineAction, step: MachineContext): Promise<void> {
+  const { aws } = step.ctx;
+  switch (action.do) {
+    case 'takeSlot':
+      return queue(step);
+    case 'launch':
+      return launch(step, action.order);
+    case 'resend':
+      return resend(step, action.choices);
+    case 'adopt':
+      return adopt(step, action.tracked, action.spec);
+    case 'tag':
+      // Removing first makes room.
+      await writes.removeTags(aws, action.resourceId, action.remove);
+      return writes.setTags(aws, action.resourceId, action.set);
+    case 'fillProfile':
+      return fillProfile(step, action);
+    case 'associate':
+      return writes.setProfile(aws, action.instanceId, action.running, action.profile);
+    case 'setGroups':
+      return writes.modifyInterface(aws, { NetworkInterfaceId: action.interfaceId, Groups: action.groupIds });
+    case 'setSourceDestCheck':
+      return writes.modifyInterface(aws, {
+        NetworkInterfaceId: action.interfaceId,
+        SourceDestCheck: { Value: action.on },
+      });
+    case 'setMonitoring':
+      return writes.setMonitoring(aws, action.instanceId, action.on);
+    case 'setProtection':
+      return writes.modifyInstance(aws, { InstanceId: action.instanceId, DisableApiTermination: { Value: action.on } });
+    case 'setPower':
+      return action.on ? start(step, action.instanceId) : writes.setPower(aws, action.instanceId, false);
+    case 'setMetadata':
+      return writes.setMetadata(aws, action.instanceId, action.options);
+    case 'setType':
+      return writes.modifyInstance(aws, { InstanceId: action.instanceId, InstanceType: { Value: action.type } });
+    case 'modifyVolume':
+      return writes.modifyVolume(aws, action.volumeId, action.disk);
+    case 'setDeleteOnTermination':
+      return writes.setDeleteOnTermination(aws, action.instanceId, action.device, action.on);
+    case 'attachVolume':
+      return writes.attachVolume(aws, action.instanceId, action.volumeId, action.device);
+    case 'associateAddress':
+      if (action.displaces) await writes.disassociateAddress(aws, action.displaces);
+      return writes.associateAddress(aws, action.interfaceId, action.allocationId);
+    case 'terminate':
+      return terminate(step, action);
+    case 'release':
+      return release(step, action);
+  }
+}
+
+export const machineWorkflow: Workflow<Machine, MachineMemory, MachineObserved, MachineAction> = {
+  observe: observeMachine,
+  plan: planMachine,
+  perform,
+  preview: previewMachine,
+  mayLandLate: (action) => action.do === 'tag' || action.do === 'associate' || (action.do === 'setPower' && !action.on),
+  afterFailedRead: ({ instance, claim, ...memory }) => ({
+    ...memory,
+    instance: instance && withoutMisses(instance),
+    claim: claim && withoutMisses(claim),
+  }),
+  async saved(ctx, before, after) {
+    if (before?.hasQuota && !after?.hasQuota) await returnQuota(ctx);
+  },
+};

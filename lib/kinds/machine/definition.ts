@@ -1,0 +1,69 @@
+import type { Definition } from '../../model/kind.js';
+import { roleProfileName } from '../../model/names.js';
+import { SECOND_MS } from '../../model/timing.js';
+import { type MachineMemory, mayHaveBeenSent } from './memory.js';
+import { clusterNames } from './needs.js';
+import { machinePermissions } from './permissions.js';
+import { mayEndInstance } from './plan/gate.js';
+import { unrepaired } from './plan/repairers.js';
+import type { MachineObserved } from './plan/types.js';
+import { machineProblems } from './rules.js';
+import { type Machine, machineSchema } from './spec.js';
+
+export const machine: Definition<Machine, MachineMemory, 'machine'> = {
+  kind: 'Machine',
+  workflow: 'machine',
+  purpose: 'Makes one EC2 machine equal to its item.',
+  schema: machineSchema,
+  problems: machineProblems,
+  terms: ({ deletionPolicy, adopt }) => ({ deletionPolicy, adopts: adopt ? true : undefined }),
+  references: [
+    { attribute: 'cluster', kind: 'Cluster' },
+    { attribute: 'instanceProfile', kind: 'InstanceProfile', caseless: true },
+    {
+      attribute: 'iamRole',
+      kind: 'InstanceProfile',
+      caseless: true,
+      name: (role, place) => roleProfileName(place, role),
+    },
+    { attribute: 'iamRole', kind: 'Role', caseless: true },
+  ],
+  uses({ instance, claim }) {
+    const { cluster, profile } = instance ?? claim?.snapshot ?? {};
+    return [
+      ...(cluster ? [{ kind: 'Cluster', name: cluster.name }] : []),
+      ...(profile ? [{ kind: 'InstanceProfile', name: profile, caseless: true } as const] : []),
+    ];
+  },
+  // One machine repairs a shared profile for all. If it cannot, none of them is Ready.
+  affects: ({ before, after }) =>
+    unrepaired(after)
+      .filter((name) => !unrepaired(before).includes(name))
+      .map((name) => ({ target: { kind: 'InstanceProfile', name }, phase: 'Ready' })),
+  holds({ item, record: { memory: { instance } = {} } }) {
+    const { elasticIp, volumes = [] } = item.state === 'valid' ? item.spec : {};
+    return [instance?.id, ...(instance?.parts ?? []), elasticIp, ...volumes.map(({ volumeId }) => volumeId)];
+  },
+  mayEnd(question, itemOf) {
+    const clusters = clusterNames(question).map((name) => [name, { item: itemOf({ kind: 'Cluster', name }) }] as const);
+    return mayEndInstance({ ...question, observed: { clusters: new Map(clusters) as MachineObserved['clusters'] } });
+  },
+  hasBegun: ({ ending }) => mayHaveBeenSent(ending),
+  measure({ before, after }) {
+    const instance = after?.memory?.instance;
+    if (!instance?.ready || before?.memory?.instance?.ready || instance.adopted) return undefined;
+    return ['LaunchSeconds', (Date.parse(after?.updatedAt ?? '') - instance.since) / SECOND_MS];
+  },
+  steps: {
+    Create: {
+      does: 'Takes a launch slot, stores the claim, and sends RunInstances under its token; or adopts.',
+      wait: 'WaitForTurn',
+    },
+    AwaitRunning: { does: 'Looks for a new instance until EC2 shows it running.', wait: 'WaitForBoot' },
+    TagInterfaces: { does: 'Tags the interfaces and volumes that the launch created.' },
+    AttachRole: { does: 'Puts the role in its profile, and the profile on the instance.' },
+    Update: { does: 'Changes in place: tags, groups, settings, power, type, volumes and address.' },
+    Terminate: { does: 'Ends or releases an instance, and looks until it is gone.', wait: 'WaitForEnd' },
+  },
+  permissions: machinePermissions,
+};

@@ -1,0 +1,186 @@
+/** The Create step's actions. The table holds the claim, and counts each send, before EC2 hears of either. */
+import { deleteRow, getRows, queryIndex, updateRow } from '../../aws/dynamodb.js';
+import { type ErrorClass, classify, errorText } from '../../aws/errors.js';
+import { runInstance, zoneOf } from '../../aws/launch.js';
+import type { ActionContext } from '../../engine/controller.js';
+import { INSTANCE_INDEX, type Key } from '../../model/names.js';
+import { parseRecord } from '../../model/record.js';
+import { DAY_MS, SECOND_MS } from '../../model/timing.js';
+import { machineTokenPrefix } from '../../model/token.js';
+import type { Context } from '../../store/context.js';
+import { stateTable } from '../../store/tables.js';
+import type { Claim, InstanceRecord, MachineMemory } from './memory.js';
+import { type Refusal, noteDeclined, noteRefusal } from './plan/claim.js';
+import { launchRequest } from './plan/request.js';
+import { delayLaunch, holdExisting, holdLaunched, useReplaceToken } from './plan/transitions.js';
+import type { LaunchOrder, MachineObserved } from './plan/types.js';
+import { takeSlot } from './quota.js';
+import { readSources } from './sources.js';
+import type { Machine } from './spec.js';
+
+export type MachineContext = ActionContext<Machine, MachineMemory, MachineObserved>;
+
+export const memoryOf = ({ input }: MachineContext): MachineMemory => structuredClone(input.record.memory ?? {});
+
+/** Any class that is not here leaves the send's fate unknown. */
+const REFUSALS: Partial<Record<ErrorClass, Refusal['kind']>> = {
+  throttled: 'throttled',
+  tokenSpent: 'spent',
+  tokenMismatch: 'mismatch',
+  capacity: 'capacity',
+  profileLag: 'profileLag',
+  denied: 'denied',
+  refused: 'refused',
+  missing: 'refused',
+  busy: 'refused',
+  protected: 'refused',
+};
+
+export async function queue(step: MachineContext): Promise<void> {
+  const memory = memoryOf(step);
+  const slotAt = await takeSlot(step.ctx, !memory.hasQuota);
+  step.input.observed.quotaFree = slotAt !== undefined;
+  step.remember(
+    slotAt === undefined ? { ...memory, overQuota: true } : { ...memory, slotAt, hasQuota: true, overQuota: undefined },
+  );
+}
+
+async function refusalMessage(
+  { aws }: Context,
+  { request }: Claim,
+  kind: Refusal['kind'],
+  error: unknown,
+): Promise<string> {
+  if (kind !== 'capacity') return errorText(error);
+  const subnetId = request.SubnetId ?? request.NetworkInterfaces?.[0]?.SubnetId ?? '';
+  // The zone only adorns the message, and the refusal must be recorded with or without it.
+  const zone = await zoneOf(aws, subnetId).catch(() => undefined);
+  return `No capacity for ${request.InstanceType} in ${subnetId}${zone ? ` (${zone})` : ''}. ${errorText(error)}`;
+}
+
+async function send(
+  step: MachineContext,
+  memory: MachineMemory,
+  claim: Claim,
+  choices: number,
+  reconcileState = step.input.record.reconcileState,
+): Promise<void> {
+  const { ctx } = step;
+  memory.claim = { ...claim, sends: claim.sends + 1, lastSentAt: ctx.now() };
+  const { status } = step.input.record;
+  await step.save({
+    memory,
+    reconcileState,
+    status: memory.launchBackoff ? status : { ...status, phase: 'Launching', reason: undefined, message: undefined },
+  });
+  const after = memoryOf(step);
+  try {
+    const { id, state } = await runInstance(ctx.aws, claim.request);
+    // Until 2025, EC2 answered a spent token with its dead instance.
+    if (state === 'terminated')
+      noteDeclined(after, { kind: 'spent', message: `It was ${id}.` }, choices, ctx.now(), ctx.timing);
+    else holdLaunched(after, id, ctx.now());
+    step.remember(after);
+  } catch (error) {
+    const kind = REFUSALS[classify(error)];
+    if (!kind) throw error;
+    noteDeclined(
+      after,
+      { kind, message: await refusalMessage(ctx, claim, kind, error) },
+      choices,
+      ctx.now(),
+      ctx.timing,
+    );
+    step.remember(after);
+    if (kind === 'throttled') throw error;
+  }
+}
+
+export async function resend(step: MachineContext, choices: number): Promise<void> {
+  const memory = memoryOf(step);
+  if (memory.claim) await send(step, memory, memory.claim, choices);
+}
+
+/** @returns the request and its image, or why there can be none. */
+async function prepare(
+  ctx: Context,
+  order: LaunchOrder,
+  token: string,
+  pinned: Claim['image'],
+  wokenAt?: number,
+): Promise<Pick<Claim, 'request' | 'image'> | string> {
+  const sources = await readSources(ctx, order, pinned, wokenAt);
+  if (typeof sources === 'string') return sources;
+  return { request: launchRequest(order, token, sources.image, sources.template), image: sources.pin };
+}
+
+export async function launch(step: MachineContext, order: LaunchOrder): Promise<void> {
+  const { ctx, input } = step;
+  const memory: MachineMemory = { ...memoryOf(step), slotAt: undefined, bareNext: undefined };
+  useReplaceToken(memory, order.spec);
+  const token = `${machineTokenPrefix(ctx.place.deployment, order.spec.name)}${ctx.randomId()}`;
+  const prepared = await prepare(ctx, order, token, memory.image, input.record.wokenAt).catch((error: unknown) => {
+    const kind = REFUSALS[classify(error)];
+    if (kind !== 'denied' && kind !== 'refused') throw error;
+    return { kind, message: errorText(error) };
+  });
+  if (typeof prepared === 'string' || 'kind' in prepared) {
+    noteRefusal(
+      memory,
+      typeof prepared === 'string' ? { kind: 'refused', message: prepared } : prepared,
+      order.choices,
+      ctx.now(),
+      ctx.timing,
+    );
+    return step.remember(memory);
+  }
+  const snapshot = { ...order.snapshot, interfaceCount: prepared.request.NetworkInterfaces?.length ?? 1 };
+  const claim = { ...prepared, token, snapshot, openedAt: ctx.now(), sends: 0, declined: 0, lastSentAt: 0 };
+  // The item was there for this claim, so no earlier removal may end it.
+  await send(step, memory, claim, order.choices, { ...input.record.reconcileState, itemSince: input.readAt });
+}
+
+const lockOf = (instanceId: string): Key => ({ kind: 'muster:adoption', name: instanceId });
+
+/** The index shows an earlier adoption, and the lock one too recent for the index. */
+async function otherHolder({ ctx, input }: MachineContext, instanceId: string): Promise<string | undefined> {
+  const table = stateTable(ctx);
+  const { name } = input.record;
+  const keys = await queryIndex(table, INSTANCE_INDEX, 'instanceId', instanceId);
+  const rows = await getRows(keys.map((key) => [table, key]));
+  const holder = rows.find(
+    (row) => row && row.name !== name && parseRecord<MachineMemory>(row).memory?.instance?.id === instanceId,
+  );
+  if (holder) return `the Machine ${String(holder.name)}`;
+  const now = ctx.now();
+  const set = { machine: name, until: now + ctx.timing.window, ttl: Math.floor((now + DAY_MS) / SECOND_MS) };
+  const when = 'attribute_not_exists(#machine) OR #machine = :name OR #until < :now';
+  return (await updateRow(table, lockOf(instanceId), { set, when, values: { name, now } }))
+    ? undefined
+    : 'another Machine';
+}
+
+export async function adopt(step: MachineContext, tracked: InstanceRecord, spec: Machine): Promise<void> {
+  const { ctx, input } = step;
+  const memory: MachineMemory = { ...memoryOf(step), slotAt: undefined };
+  const holder = await otherHolder(step, tracked.id);
+  if (holder) {
+    const message = `${tracked.id} cannot be adopted: ${holder} holds it.`;
+    delayLaunch(
+      memory,
+      { phase: 'Failed', reason: 'NotAdoptable', message },
+      ctx.now(),
+      ctx.timing.minute,
+      60 * ctx.timing.minute,
+    );
+  } else holdExisting(memory, tracked, spec);
+  await step.save({ memory, reconcileState: { ...input.record.reconcileState, itemSince: input.readAt } });
+}
+
+/** So that a released instance can be adopted under another name at once. */
+export async function unlockAdoption({ ctx, input }: MachineContext, instanceId: string): Promise<void> {
+  await deleteRow(stateTable(ctx), lockOf(instanceId), {
+    when: '#machine = :name',
+    values: { name: input.record.name },
+  });
+}

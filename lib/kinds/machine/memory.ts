@@ -1,0 +1,125 @@
+/** What a Machine's record remembers. This is a stored format: add optional fields, and rename none. */
+import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
+import type { Phase, Trouble } from '../../model/status.js';
+
+export interface Membership {
+  name: string;
+  id: string;
+}
+
+/** What an instance was made from, which later edits are compared with. */
+export interface LaunchSnapshot {
+  /** By attribute, a digest of each that is fixed at launch and that EC2 does not show. */
+  fixed: Record<string, string>;
+  cluster?: Membership;
+  /** Tag keys that Muster has set, or is about to; and those among them that came from the cluster. */
+  tagKeys: string[];
+  inheritedKeys?: string[];
+  /** The profile that Muster has set, or is about to. */
+  profile?: string;
+  /** How many interfaces the launch creates, and the devices of its further volumes. */
+  interfaceCount: number;
+  devices: string[];
+  /** The launch could tag only the instance. */
+  bare?: true;
+}
+
+/** An unbroken run of successful reads that did not show an instance: when the first and the last were made. */
+export interface Misses {
+  missingSince?: number;
+  missedAt?: number;
+}
+
+/** A launch that EC2 may have heard of. It is stored before the first send, and closed only when its fate is known. */
+export interface Claim extends Misses {
+  token: string;
+  request: RunInstancesRequest;
+  snapshot: LaunchSnapshot;
+  /** Set if `imageId` was resolved from a parameter. */
+  image?: { source: string; id: string };
+  openedAt: number;
+  /** Counted before each send. */
+  sends: number;
+  lastSentAt: number;
+  /** Sends that EC2 said it did not carry out. While this is less than `sends`, an instance may exist. */
+  declined: number;
+  /** A refusal that followed a send of unknown fate. It proves nothing, and ends the sending. */
+  silencedBy?: string;
+}
+
+export interface InstanceRecord extends LaunchSnapshot, Misses {
+  id: string;
+  token?: string;
+  since: number;
+  adopted?: true;
+  /** It has been seen running; it has been Ready. */
+  ran?: true;
+  ready?: true;
+  /** Whether a `muster:released` on it is known not to be a user's: see `hasStaleMark`. */
+  staleMark?: boolean;
+  /** The interfaces and volumes that came with it, fixed at the first full sight. Later ones are others'. */
+  parts?: string[];
+  /** Muster stopped it to change its type, and owes it a start. */
+  restarting?: true;
+  /** EC2 refused the new type, so it is not stopped for that again until an edit. */
+  refusedType?: Trouble;
+}
+
+/** A proposal to terminate or release the instance. It authorizes nothing: the gate is asked before each send. */
+export interface Ending {
+  cause: 'removed' | 'expired' | 'replaced';
+  policy: 'delete' | 'retain';
+  since: number;
+  /** For a replacement, the digest of its `replaceToken`. */
+  token?: string;
+  /** Counted before each send. An ending stored without a count is of unknown fate, unless it is marked `refused`. */
+  sends?: number;
+  lastSentAt?: number;
+  /** Sends that were never made, or that EC2 said it did not carry out. */
+  declined?: number;
+  /** The last try found the instance protected, or that no successor could be launched. */
+  refused?: true;
+}
+
+export const mayHaveBeenSent = (ending: Ending | undefined): boolean =>
+  ending !== undefined && (ending.sends === undefined ? !ending.refused : ending.sends > (ending.declined ?? 0));
+
+/** Why the last launch came to nothing, and when the next may be. */
+export interface LaunchBackoff extends Trouble {
+  phase: Phase;
+  count: number;
+  until: number;
+}
+
+export interface MachineMemory {
+  /** It counts towards `maxMachines`; or it was refused a seat. */
+  hasQuota?: true;
+  overQuota?: true;
+  slotAt?: number;
+  claim?: Claim;
+  instance?: InstanceRecord;
+  ending?: Ending;
+  launchBackoff?: LaunchBackoff;
+  /** Which pair of type and subnet to try next. */
+  choice?: number;
+  /** The next launch tags only the instance. */
+  bareNext?: true;
+  /** Instances in a row that died young. */
+  deaths?: number;
+  /** The last instance was ended from outside, and has no successor yet. */
+  lost?: { id: string; message: string };
+  /** A `replaceToken` has asked for a new instance, and none has run yet. */
+  replacing?: true;
+  image?: Claim['image'];
+  /** It has adopted an instance, which changes its defaults for good. */
+  adopter?: true;
+  usedAdopt?: string[];
+  /** Digests. */
+  usedReplaceTokens?: string[];
+  /** Tokens of closed claims and past instances: a live instance with one is a duplicate. */
+  retiredTokens?: string[];
+  /** Those among them that no ending has covered: the machine may still take such an instance back. */
+  givenUp?: string[];
+  /** Instances seen terminated, or released, which a stale read must not bring back. */
+  departed?: string[];
+}

@@ -1,0 +1,168 @@
+/** What the machine function may change. EC2 checks a call once for each resource that it names. */
+import { roleProfileName } from '../../model/names.js';
+import {
+  BY_KEY,
+  type Permissions,
+  type Scope,
+  type Statement,
+  actions,
+  allow,
+  ec2Arns,
+  iamArn,
+  inRegion,
+} from '../../model/policy.js';
+import { TAG } from '../../model/tags.js';
+import { onOwnProfiles, passRoles } from '../profile/permissions.js';
+
+const ec2 = (...names: string[]): string[] => actions('ec2', names);
+
+const TAGGED_TYPES = ['instance', 'network-interface', 'volume'];
+
+/** What a launch may use, or a launch template may name, beside its subnets and groups. */
+const LAUNCH_INPUTS = [
+  'image',
+  'snapshot',
+  'volume',
+  'key-pair',
+  'launch-template',
+  'spot-instances-request',
+  'placement-group',
+  'capacity-reservation',
+];
+
+function allowedArns(scope: Scope, type: string, ids: string[] | undefined): string[] {
+  return ids ? scope.prefixed(`arn:${scope.place.partition}:ec2:*:*:${type}/`, ids) : ec2Arns(scope.place, [type]);
+}
+
+function launch(scope: Scope): Statement[] {
+  const { place, settings } = scope;
+  const { partition, region } = place;
+  const run = ec2('RunInstances');
+  const subnets = allowedArns(scope, 'subnet', settings.allowedSubnets);
+  return [
+    allow(run, ec2Arns(place, ['instance']), {
+      StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: place.deployment },
+    }),
+    allow(run, ec2Arns(place, LAUNCH_INPUTS)),
+    allow(run, subnets),
+    // A launch template may name an interface that exists, and then no subnet is checked.
+    allow(
+      run,
+      ec2Arns(place, ['network-interface']),
+      settings.allowedSubnets && { ArnLikeIfExists: { 'ec2:Subnet': subnets } },
+    ),
+    allow(
+      ec2('RunInstances', 'ModifyInstanceAttribute', 'ModifyNetworkInterfaceAttribute'),
+      allowedArns(scope, 'security-group', settings.allowedSecurityGroups),
+    ),
+    // An image may be tied to a licence, and a template to a group of hosts or reservations.
+    allow(ec2('RunInstances', 'StartInstances'), [
+      `arn:${partition}:license-manager:${region}:*:license-configuration:*`,
+      `arn:${partition}:resource-groups:${region}:*:group/*`,
+    ]),
+    allow(ec2('CreateTags'), ec2Arns(place, ['spot-instances-request']), {
+      StringEquals: { 'ec2:CreateAction': 'RunInstances' },
+    }),
+    // EC2 creates this role, as the caller, at an account's first Spot request.
+    allow(['iam:CreateServiceLinkedRole'], [iamArn(place, 'role/aws-service-role/spot.amazonaws.com/*')], {
+      StringEquals: { 'iam:AWSServiceName': 'spot.amazonaws.com' },
+    }),
+    // AWS's public parameters have no account.
+    allow(['ssm:GetParameter'], [`arn:${partition}:ssm:${region}:*:parameter/*`]),
+  ];
+}
+
+/** These cannot ask for the deployment's tag: they are what puts it back, and what adopts an instance. */
+const tagging = ({ place }: Scope): Statement[] => [
+  allow(ec2('CreateTags'), ec2Arns(place, TAGGED_TYPES), {
+    StringEqualsIfExists: { [`aws:RequestTag/${TAG.deployment}`]: place.deployment },
+  }),
+  // A DeleteTags that names no key removes every tag.
+  allow(ec2('DeleteTags'), ec2Arns(place, TAGGED_TYPES), { Null: { 'aws:TagKeys': 'false' } }),
+];
+
+const changes = ({ place }: Scope): Statement[] => [
+  allow(
+    ec2(
+      'TerminateInstances',
+      'StopInstances',
+      'StartInstances',
+      'ModifyInstanceAttribute',
+      'ModifyInstanceMetadataOptions',
+      'ModifyNetworkInterfaceAttribute',
+      'ModifyVolume',
+      'MonitorInstances',
+      'UnmonitorInstances',
+      'AssociateIamInstanceProfile',
+      'DisassociateIamInstanceProfile',
+      'ReplaceIamInstanceProfileAssociation',
+      'AttachVolume',
+      'DetachVolume',
+      'AssociateAddress',
+      'DisassociateAddress',
+    ),
+    ec2Arns(place, TAGGED_TYPES),
+    { StringEquals: { [`aws:ResourceTag/${TAG.deployment}`]: place.deployment } },
+  ),
+  // The user's own end of an attachment is never tagged. The instance's attribute is what spares it at termination.
+  allow(ec2('AttachVolume', 'DetachVolume', 'ModifyInstanceAttribute'), ec2Arns(place, ['volume'])),
+  allow(ec2('AssociateAddress', 'DisassociateAddress'), ec2Arns(place, ['elastic-ip'])),
+];
+
+/** EC2 makes these calls as the caller, to launch, start or attach with an encrypted volume. */
+const keys = ({ place, settings: { kmsKeys } }: Scope): Statement[] => [
+  allow(['kms:CreateGrant'], kmsKeys, { Bool: { 'kms:GrantIsForAWSResource': 'true' } }),
+  allow(
+    actions('kms', ['Decrypt', 'DescribeKey', 'GenerateDataKeyWithoutPlaintext', 'ReEncryptFrom', 'ReEncryptTo']),
+    kmsKeys,
+    { StringEquals: { 'kms:ViaService': `ec2.${place.region}.amazonaws.com` } },
+  ),
+];
+
+const machineWrites = (scope: Scope): Statement[] => [
+  ...launch(scope),
+  ...tagging(scope),
+  ...changes(scope),
+  ...keys(scope),
+  onOwnProfiles(
+    scope,
+    ['CreateInstanceProfile', 'TagInstanceProfile', 'AddRoleToInstanceProfile', 'RemoveRoleFromInstanceProfile'],
+    roleProfileName(scope.place, '*'),
+  ),
+  ...passRoles(scope),
+];
+
+/** What only the checks before a replacement read. */
+const replacementChecks = ({ place }: Scope): Statement[] => [
+  allow(
+    ec2(
+      'DescribeInstanceTypes',
+      'DescribeInstanceTypeOfferings',
+      'DescribeKeyPairs',
+      'DescribeSecurityGroups',
+      'DescribeSecurityGroupVpcAssociations',
+    ),
+    ['*'],
+    inRegion(place),
+  ),
+];
+
+export const machinePermissions: Permissions = {
+  desired: [...BY_KEY],
+  state: [...BY_KEY, 'Query', 'UpdateItem', 'DeleteItem'],
+  ec2: [
+    'Instances',
+    'InstanceAttribute',
+    'NetworkInterfaces',
+    'Volumes',
+    'Addresses',
+    'IamInstanceProfileAssociations',
+    'Images',
+    'LaunchTemplateVersions',
+    'Tags',
+    'Subnets',
+  ],
+  iam: ['GetInstanceProfile', 'GetRole'],
+  further: machineWrites,
+  managed: replacementChecks,
+};

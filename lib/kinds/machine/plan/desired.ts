@@ -1,0 +1,107 @@
+/** What an item asks for, once its defaults and its cluster are taken into account. */
+import { digest } from '../../../model/digest.js';
+import { expiryOf } from '../../../model/item.js';
+import { type Place, roleProfileName } from '../../../model/names.js';
+import { type Tags, ownerTags } from '../../../model/tags.js';
+import type { LaunchSnapshot, MachineMemory, Membership } from '../memory.js';
+import { type Machine, SSM_PREFIX, deviceSlot, userDataBytes } from '../spec.js';
+import type { MachineObserved, MachineScope } from './types.js';
+
+export const profileNameOf = ({ iamRole, instanceProfile }: Machine, place: Place): string | undefined =>
+  iamRole ? roleProfileName(place, iamRole) : instanceProfile;
+
+export const onLossOf = (spec: Machine, memory: MachineMemory): 'replace' | 'report' =>
+  spec.onLoss ?? (spec.adopt || memory.adopter ? 'report' : 'replace');
+
+/** The item's `adopt`, unless it has been used. */
+export const adoptionOf = ({ adopt }: Machine, memory: MachineMemory = {}): string | undefined =>
+  adopt && !memory.usedAdopt?.includes(adopt) ? adopt : undefined;
+
+/** The digest of the item's `replaceToken`, unless it has been used. */
+export function newReplaceToken({ replaceToken }: Machine, memory: MachineMemory): string | undefined {
+  const token = replaceToken === undefined ? undefined : digest(replaceToken);
+  return token && !memory.usedReplaceTokens?.includes(token) ? token : undefined;
+}
+
+/** The cluster that governs it: its instance's, whatever the item says by now. */
+export function governingCluster({ memory }: Pick<MachineScope, 'memory'>, spec: Machine): string | undefined {
+  const snapshot = memory.instance ?? memory.claim?.snapshot;
+  return snapshot ? snapshot.cluster?.name : spec.cluster;
+}
+
+/** Undefined while the cluster's item is absent or invalid, when nothing can be said of its tags. */
+export function inheritedTags({ observed }: MachineScope, cluster: string | undefined): Tags | undefined {
+  if (cluster === undefined) return {};
+  const item = observed.clusters.get(cluster)?.item;
+  return item?.state === 'valid' ? (item.spec.tags ?? {}) : undefined;
+}
+
+/** Its own expiry or its cluster's, whichever comes first. A paused cluster holds its own. */
+export function expiryAt(
+  scope: Pick<MachineScope, 'memory'> & { observed: Pick<MachineObserved, 'clusters'> },
+  spec: Machine,
+): number {
+  const item = scope.observed.clusters.get(governingCluster(scope, spec) ?? '')?.item;
+  return Math.min(expiryOf(spec), item?.state === 'valid' && !item.paused ? expiryOf(item.spec) : Infinity);
+}
+
+/** As of the read of the item: by the time of the plan, the user may have put the expiry off. */
+export const hasExpired = (scope: Pick<MachineScope, 'memory' | 'observed' | 'readAt'>, spec: Machine): boolean =>
+  expiryAt(scope, spec) <= scope.readAt;
+
+/** The instance is being ended so that a launch can follow. */
+export const awaitsSuccessor = (scope: Pick<MachineScope, 'memory' | 'observed' | 'readAt'>, spec: Machine): boolean =>
+  scope.memory.ending?.cause === 'replaced' && !hasExpired(scope, spec) && !adoptionOf(spec, scope.memory);
+
+export function launchTags(scope: MachineScope, spec: Machine, cluster: Membership | undefined): Tags {
+  return {
+    Name: spec.name,
+    ...inheritedTags(scope, cluster?.name),
+    ...spec.tags,
+    ...ownerTags(scope.place.deployment, spec.name, cluster?.id),
+  };
+}
+
+/** The key in a birth's `fixed` that says that the launch asked for no encryption of the root, or of the volume at `device`. */
+export const plainVolumeKey = (device?: string): string =>
+  device === undefined ? 'rootVolume.plain' : `volumes.${deviceSlot(device)}.plain`;
+
+function plainVolumes({ rootVolume, volumes = [] }: Machine): Record<string, string> {
+  const plain = [{ ...rootVolume, device: undefined }, ...volumes].filter(({ encrypted }) => encrypted === false);
+  return Object.fromEntries(plain.map(({ device }) => [plainVolumeKey(device), 'asked']));
+}
+
+/** Digests of what is fixed at launch and that no listing shows, for those attributes that the item sets. */
+export function fixedOf(spec: Machine): Record<string, string> {
+  const { launchTemplate, networkInterfaces } = spec;
+  const values = {
+    imageId: spec.imageId?.startsWith(SSM_PREFIX) ? spec.imageId : undefined,
+    userData: userDataBytes(spec)?.length ? userDataBytes(spec) : undefined,
+    publicIp: spec.publicIp,
+    launchTemplate: launchTemplate && { ...launchTemplate, version: String(launchTemplate.version ?? '$Default') },
+    networkInterfaces: networkInterfaces?.map((one) => ({
+      ...one,
+      securityGroupIds: one.securityGroupIds?.toSorted(),
+    })),
+    'rootVolume.kmsKeyId': spec.rootVolume?.kmsKeyId,
+    ...Object.fromEntries(
+      (spec.volumes ?? []).map(({ device, kmsKeyId }) => [`volumes.${deviceSlot(device)}.kmsKeyId`, kmsKeyId]),
+    ),
+  };
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [[name, digest(value, 8)]])),
+  );
+}
+
+export function snapshotOf(scope: MachineScope, spec: Machine, cluster: Membership | undefined): LaunchSnapshot {
+  const inheritedKeys = Object.keys(inheritedTags(scope, cluster?.name) ?? {});
+  return {
+    fixed: { ...fixedOf(spec), ...plainVolumes(spec) },
+    cluster,
+    tagKeys: [...new Set([...inheritedKeys, ...Object.keys(spec.tags ?? {})])].sort(),
+    inheritedKeys: inheritedKeys.length > 0 ? inheritedKeys.sort() : undefined,
+    profile: profileNameOf(spec, scope.place),
+    interfaceCount: 1 + (spec.networkInterfaces?.length ?? 0),
+    devices: (spec.volumes ?? []).filter(({ volumeId }) => !volumeId).map(({ device }) => deviceSlot(device)),
+  };
+}

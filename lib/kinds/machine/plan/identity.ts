@@ -1,0 +1,133 @@
+/** Which instance is this machine's, and when it is lost or no longer its own. */
+import { granted } from '../../../model/gate.js';
+import { sameIamName } from '../../../model/names.js';
+import { type InstanceView, isLive } from '../../../model/observed.js';
+import { TAG, tagValue } from '../../../model/tags.js';
+import { clusterIdOf } from '../../cluster/spec.js';
+import { type InstanceRecord, type LaunchSnapshot, type Membership, mayHaveBeenSent } from '../memory.js';
+import { type Machine, SSM_PREFIX, deviceSlot } from '../spec.js';
+import { snapshotOf } from './desired.js';
+import { askGate, isRecoverable } from './gate.js';
+import { callOff, holdExisting, noteDeath, noteDeparted } from './transitions.js';
+import type { MachineScope } from './types.js';
+import { giveUp, noteMiss } from './window.js';
+import { type Sighting, isAdopted, isReleased, whyDisowned } from './witness.js';
+
+export function lossMessage(id: string, view: InstanceView | undefined): string {
+  if (!view) return `EC2 has not shown ${id} for a whole settling window.`;
+  return `${id} was terminated${view.stateReason ? `: ${view.stateReason.message}` : ''}.`;
+}
+
+/** It never ran, and nobody asked for its end: the launch failed. */
+export const diedAtLaunch = (tracked: InstanceRecord, view: InstanceView | undefined): boolean =>
+  !tracked.ran && view?.stateReason?.code !== 'Client.UserInitiatedShutdown';
+
+function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView | undefined): void {
+  const { memory, now, timing } = scope;
+  if (view) noteDeparted(memory, tracked.id);
+  else giveUp(scope, tracked.token);
+  // With nothing sent and no cause left, its end was not Muster's doing.
+  if (memory.ending && !mayHaveBeenSent(memory.ending) && !askGate(scope).request) callOff(memory);
+  memory.instance = undefined;
+  if (memory.ending) return;
+  const message = scope.disowned ?? lossMessage(tracked.id, view);
+  const failedLaunch = !scope.disowned && diedAtLaunch(tracked, view);
+  if (!failedLaunch) Object.assign(memory, { lost: { id: tracked.id, message }, replacing: undefined });
+  if (failedLaunch || now - tracked.since < timing.window) noteDeath(memory, message, !failedLaunch, now, timing);
+  else memory.deaths = undefined;
+}
+
+/** Sets `work.disowned` if the instance contradicts the record. @returns whether that is certain. */
+function isDisowned(scope: MachineScope, tracked: InstanceRecord, view: Sighting): boolean {
+  const { builder, memory, place, record, readAt, timing } = scope;
+  const why = whyDisowned(view, tracked, { deployment: place.deployment, name: record.name });
+  const isOwnRelease = memory.ending?.policy === 'retain' && isReleased(view) && granted(askGate(scope, view));
+  if (why === undefined || isOwnRelease) return false;
+  scope.disowned = `${why}, so this machine lets go of it.`;
+  // A read may predate an adoption, or a write of tags.
+  const isNew = tracked.adopted && readAt < tracked.since + timing.minute;
+  if (view.confirmed && !isNew && builder.mayForget()) return true;
+  builder.poll((builder.checkState('disowned', tracked.id).unmetSince ??= scope.now), 10 * timing.second);
+  return false;
+}
+
+/**
+ * A known instance is gone when it is seen terminated, when successful reads have missed it for a whole window, or when
+ * its tags show that it has been handed on.
+ * @returns the instance, if it is still held and in sight.
+ */
+export function followInstance(scope: MachineScope): InstanceView | undefined {
+  const { memory, observed } = scope;
+  const tracked = memory.instance;
+  if (!tracked || !observed.instances) return undefined;
+  const view = observed.instances.find(({ id }) => id === tracked.id);
+  if (view) Object.assign(tracked, { missingSince: undefined, missedAt: undefined });
+  const isGone = view
+    ? view.state === 'terminated' || (isLive(view) && isDisowned(scope, tracked, view))
+    : noteMiss(scope, tracked);
+  if (isGone) {
+    forget(scope, tracked, view);
+    return undefined;
+  }
+  if (view && isLive(view) && view.state !== 'pending') {
+    tracked.ran = true;
+    Object.assign(memory, { lost: undefined, launchBackoff: undefined, replacing: undefined });
+  }
+  return view;
+}
+
+/** Live instances that are this machine's though its record does not hold them, newest first. */
+export function unrecorded({ observed, record, memory, place }: MachineScope): InstanceView[] {
+  return (observed.instances ?? [])
+    .filter((view) => isRecoverable(view, { ...record, memory }, place))
+    .sort((a, b) => b.launchedAt - a.launchedAt || (a.id < b.id ? -1 : 1));
+}
+
+/** A volume or an interface that the item names and the instance lacks is one that only a new instance can have. */
+function asShown(snapshot: LaunchSnapshot, { volumes, interfaces }: InstanceView): LaunchSnapshot {
+  // A new instance shows its volumes a little late.
+  const isAttached = (slot: string): boolean =>
+    volumes.length === 0 || volumes.some(({ device }) => deviceSlot(device) === slot);
+  const shown = { ...snapshot, devices: snapshot.devices.filter(isAttached) };
+  if (interfaces.length === 0 || interfaces.length >= snapshot.interfaceCount) return shown;
+  const { networkInterfaces: _lacking, ...fixed } = snapshot.fixed;
+  return { ...shown, fixed, interfaceCount: interfaces.length };
+}
+
+/** An instance that Muster did not see launched is taken to be as the item describes it, where EC2 cannot say. */
+export function instanceRecordOf(
+  scope: MachineScope,
+  spec: Machine,
+  view: InstanceView,
+  cluster: Membership | undefined,
+  adopted: boolean,
+): InstanceRecord {
+  const snapshot = asShown(snapshotOf(scope, spec, cluster), view);
+  const tracked = { ...snapshot, id: view.id, since: scope.now };
+  if (adopted) return { ...tracked, adopted, tagKeys: [], profile: undefined };
+  return {
+    ...tracked,
+    token: view.token,
+    profile: sameIamName(view.profile?.name, snapshot.profile) ? snapshot.profile : undefined,
+  };
+}
+
+/** @returns the instance, if there was one to take back. */
+export function takeBack(scope: MachineScope, spec: Machine): InstanceView | undefined {
+  const [view] = unrecorded(scope);
+  if (!view) return undefined;
+  let cluster: Membership | undefined;
+  if (spec.cluster) {
+    const { item, status } = scope.observed.clusters.get(spec.cluster) ?? {};
+    const declared = clusterIdOf(item?.state === 'valid' ? item.spec : { name: spec.cluster }, scope.place);
+    const tagged = tagValue(view.tags, TAG.cluster);
+    const id = status?.clusterId ?? declared;
+    // Another cluster's tag, or none beside Muster's own, means that the edit of `cluster` awaits replacement.
+    if (tagged === id || (tagged === undefined && tagValue(view.tags, TAG.deployment) === undefined))
+      cluster = { name: spec.cluster, id };
+  }
+  holdExisting(scope.memory, instanceRecordOf(scope, spec, view, cluster, isAdopted(view)), spec);
+  if (spec.imageId?.startsWith(SSM_PREFIX)) scope.memory.image = { source: spec.imageId, id: view.imageId };
+  scope.builder.reconcileState.itemSince = scope.readAt;
+  return followInstance(scope);
+}

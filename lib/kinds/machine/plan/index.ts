@@ -1,0 +1,134 @@
+/** The machine's planner: one pure function of the item, the record and what AWS showed. */
+import { PlanBuilder } from '../../../engine/plan/builder.js';
+import { heldStatus } from '../../../engine/plan/gate/verdict.js';
+import type { InstanceView } from '../../../model/observed.js';
+import type { Problem } from '../../../model/problems.js';
+import type { Status } from '../../../model/status.js';
+import { lifecycleOf } from '../lifecycle.js';
+import type { Ending, MachineMemory } from '../memory.js';
+import { machineTagProblems } from '../rules.js';
+import type { Machine } from '../spec.js';
+import { resolveClaim } from './claim.js';
+import { expiryAt, governingCluster, hasExpired, inheritedTags } from './desired.js';
+import { policyNow } from './gate.js';
+import { followInstance, takeBack } from './identity.js';
+import { factsOf, flagLoss, planBooting, planRunning } from './instance.js';
+import { planClaim, planLaunch } from './launch.js';
+import { countSends, reviewEnding } from './proposal.js';
+import { planDuplicates, planEnding } from './termination.js';
+import { tombstoneMemory, unretire, useUp } from './transitions.js';
+import type { MachineInput, MachinePlan, MachineScope } from './types.js';
+
+/** An item that is valid alone may not be with its cluster's tags. That must not keep it from being deleted. */
+function problemsOf(scope: MachineScope): Problem[] {
+  const { item, memory } = scope;
+  if (item.state !== 'valid') return item.state === 'invalid' ? item.problems : [];
+  const { spec } = item;
+  if (!spec.cluster || memory.ending || hasExpired(scope, spec)) return [];
+  return machineTagProblems(spec, { ...inheritedTags(scope, governingCluster(scope, spec)), ...spec.tags });
+}
+
+/** @param ended the ending that this plan has seen finished, if any. */
+function tombstone(scope: MachineScope, ended: Ending | undefined): MachinePlan {
+  const { builder, memory, item, record, disowned } = scope;
+  const { instanceId, message } = record.status;
+  const before = lifecycleOf(record);
+  const wasReleased = !ended && before.stage === 'vacant' && before.released ? message : undefined;
+  const isReleased =
+    ended?.policy === 'retain' && instanceId ? `${instanceId} was released, and is left as it is.` : undefined;
+  const released = isReleased ?? wasReleased ?? disowned;
+  const reason = released ? 'Released' : item.state === 'absent' ? undefined : 'Expired';
+  return builder.finish({ phase: 'Deleted', reason, message: released }, afterDeletion(scope, memory));
+}
+
+/** The deletion covers the instances that it had given up, too: under `retain`, the reaper must leave them. */
+function afterDeletion(scope: MachineScope, memory: MachineMemory): MachineMemory {
+  if (memory.givenUp && policyNow(scope) === 'retain') unretire(memory, ...memory.givenUp);
+  return tombstoneMemory(memory);
+}
+
+/** What the steps before the switch have found out. */
+interface Review {
+  /** The instance that the record holds, if EC2 shows it. */
+  view?: InstanceView;
+  hasDuplicates: boolean;
+  /** The gate allows a call for the ending. */
+  allowed: boolean;
+  /** The ending that this plan has seen finished. */
+  ended?: Ending;
+}
+
+/** For an item that is absent, while the gate holds its deletion. */
+function planAbsent(scope: MachineScope, view: InstanceView | undefined): MachinePlan {
+  scope.builder.carry();
+  return scope.builder.finish({ ...heldStatus(scope.builder), ...factsOf(scope, view) }, scope.memory);
+}
+
+/** Goes on to the next stage in the same plan when an ending finishes, or an instance is taken back. */
+function planStage(scope: MachineScope, found: Review): MachinePlan {
+  const { builder, memory, item, record } = scope;
+  const { view } = found;
+  const spec = item.state === 'valid' ? item.spec : undefined;
+  const finish = (status: Status): MachinePlan => builder.finish({ ...factsOf(scope, view), ...status }, memory);
+  const wanted = (spec: Machine): Machine => {
+    if (!hasExpired(scope, spec)) builder.waitUntil(expiryAt(scope, spec));
+    if (memory.lost) flagLoss(scope, spec, memory.lost.id, memory.lost.message);
+    return spec;
+  };
+
+  const life = lifecycleOf({ ...record, memory });
+  switch (life.stage) {
+    case 'vacant': {
+      if (!spec || hasExpired(scope, spec)) return tombstone(scope, found.ended);
+      const recovered = takeBack(scope, spec);
+      if (recovered) return planStage(scope, { ...found, view: recovered });
+      return finish(planLaunch(scope, wanted(spec), found.hasDuplicates));
+    }
+    case 'claimed':
+      return spec ? finish(planClaim(scope, wanted(spec), life.claim)) : planAbsent(scope, view);
+    case 'booting':
+      return spec ? planBooting(scope, wanted(spec), life.instance, view) : planAbsent(scope, view);
+    case 'running':
+      return spec ? planRunning(scope, wanted(spec), life.instance, view) : planAbsent(scope, view);
+    case 'ending': {
+      const { ending } = life;
+      const status = planEnding(scope, ending, view, found.allowed);
+      if (status) return finish(status);
+      builder.reconcileState.ticket = undefined;
+      if (ending.token) useUp(memory, ending.token);
+      // An item that was put back meanwhile starts a new life.
+      scope.memory =
+        ending.cause === 'replaced' ? { ...memory, ending: undefined, lost: undefined } : afterDeletion(scope, memory);
+      return planStage(scope, { ...found, view: undefined, ended: ending });
+    }
+  }
+}
+
+export function planMachine(input: MachineInput): MachinePlan {
+  const { item, record } = input;
+  const scope: MachineScope = {
+    ...input,
+    builder: new PlanBuilder(input),
+    memory: structuredClone(record.memory ?? {}),
+  };
+  const { builder } = scope;
+  if (builder.fresh) Object.assign(scope.memory, { launchBackoff: undefined, choice: undefined, deaths: undefined });
+  countSends(scope);
+  resolveClaim(scope);
+  const view = followInstance(scope);
+  const hasDuplicates = planDuplicates(scope);
+
+  const problems = problemsOf(scope);
+  if (problems.length > 0) return builder.invalid(problems, factsOf(scope, view), scope.memory);
+  const spec = item.state === 'valid' ? item.spec : undefined;
+
+  if (scope.disowned && scope.memory.instance) {
+    // Until that is certain, nothing is done to the instance.
+    builder.carry();
+    builder.reconcileState.ticket = record.reconcileState.ticket;
+    builder.troubles.push({ reason: 'InstanceDisowned', message: scope.disowned });
+    return builder.finish(heldStatus(builder), scope.memory);
+  }
+
+  return planStage(scope, { view, hasDuplicates, allowed: reviewEnding(scope, spec, view) });
+}

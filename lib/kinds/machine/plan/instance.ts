@@ -1,0 +1,137 @@
+/** A valid item and the instance that it holds. */
+import type { InstanceView } from '../../../model/observed.js';
+import type { Status } from '../../../model/status.js';
+import type { InstanceRecord } from '../memory.js';
+import { type Machine, SSM_PREFIX, asList } from '../spec.js';
+import { adoptionOf, fixedOf, onLossOf } from './desired.js';
+import { diedAtLaunch, lossMessage } from './identity.js';
+import { ensurePower } from './power.js';
+import { ensureRole } from './role.js';
+import { ensureSettings } from './settings.js';
+import { ensureAddress, ensureVolumes } from './storage.js';
+import { ensureTags } from './tags.js';
+import type { InstanceScope, MachinePlan, MachineScope } from './types.js';
+
+/** What the status says of the instance. Out of sight, it keeps what was last seen. */
+export function factsOf({ memory, record }: MachineScope, view: InstanceView | undefined): Omit<Status, 'phase'> {
+  const tracked = memory.instance;
+  if (!tracked) return { clusterId: memory.claim?.snapshot.cluster?.id };
+  const last: Partial<Status> = record.status.instanceId === tracked.id ? record.status : {};
+  const { privateIp, publicIp, power } = view ? { ...view, power: view.state } : last;
+  return { instanceId: tracked.id, clusterId: tracked.cluster?.id, privateIp, publicIp, power };
+}
+
+export function flagLoss({ builder, memory }: MachineScope, spec: Machine, id: string, message: string): void {
+  builder.flag({
+    type: 'InstanceLost',
+    resourceId: id,
+    message,
+    action: onLossOf(spec, memory) === 'replace' ? 'repair' : 'none',
+  });
+}
+
+/** Waits for EC2 to show a known instance, or for the window to end. */
+export function awaitSight({ builder, now, timing }: MachineScope, tracked: InstanceRecord, step: string): void {
+  const since = tracked.missingSince ?? now;
+  builder.poll(since, 10 * timing.second, step);
+  builder.waitUntil(since + timing.window, step);
+}
+
+function noteFixedEdits({ spec, memory, tracked, view, pending }: InstanceScope): void {
+  const differs = {
+    imageId: spec.imageId !== undefined && !spec.imageId.startsWith(SSM_PREFIX) && spec.imageId !== view.imageId,
+    subnetId: spec.subnetId !== undefined && !asList(spec.subnetId).includes(view.subnetId ?? ''),
+    keyName: (spec.keyName ?? view.keyName) !== view.keyName,
+    privateIp: (spec.privateIp ?? view.privateIp) !== view.privateIp,
+    spot: (spec.spot ?? view.spot) !== view.spot,
+    cluster: spec.cluster !== tracked.cluster?.name,
+    adopt: (adoptionOf(spec, memory) ?? tracked.id) !== tracked.id,
+  };
+  for (const [attribute, edited] of Object.entries(differs)) if (edited) pending.add(attribute);
+  for (const [name, digest] of Object.entries(fixedOf(spec))) {
+    const unchanged =
+      name === 'networkInterfaces' && spec.networkInterfaces?.length === 0 && tracked.interfaceCount === 1;
+    const attribute =
+      name === 'userData' && spec.userDataBase64 !== undefined ? 'userDataBase64' : name.replace(/\..*/, '');
+    if (tracked.fixed[name] !== digest && !unchanged) pending.add(attribute);
+  }
+}
+
+function planLive(scope: InstanceScope): MachinePlan {
+  const { builder, memory, record, tracked, view } = scope;
+  const facts = factsOf(scope, view);
+  noteFixedEdits(scope);
+  if (view.state === 'pending' || view.state === 'stopping') {
+    // EC2 changes little on an instance that is between states.
+    ensurePower(scope);
+    builder.carry();
+    for (const attribute of record.status.pendingReplacement ?? []) scope.pending.add(attribute);
+  } else {
+    // Tags come first: Muster's role may change only what has the deployment's tag.
+    ensureTags(scope);
+    ensureRole(scope);
+    ensureSettings(scope);
+    ensureVolumes(scope);
+    facts.publicIp = ensureAddress(scope) ?? facts.publicIp;
+    ensurePower(scope);
+  }
+  if (scope.pending.size > 0) {
+    facts.pendingReplacement = [...scope.pending].sort();
+    const inPlace = scope.pending.has('instanceType') && !view.spot;
+    const or = inPlace ? ' The type also changes with allowRestart, or while stopped.' : '';
+    facts.reason = 'PendingReplacement';
+    facts.message = `Only a new instance can have the item's ${facts.pendingReplacement.join(', ')}: set a new replaceToken (muster replace).${or}`;
+  }
+  const plan = builder.conclude(facts, memory, tracked.ready ? undefined : 'Launching');
+  if (plan.content.status.phase === 'Ready' && builder.underWay.length === 0)
+    Object.assign(tracked, { ready: true, bare: undefined });
+  return plan;
+}
+
+/** EC2 is terminating it, and no ending asked for that. */
+function planShuttingDown(
+  scope: MachineScope,
+  spec: Machine,
+  tracked: InstanceRecord,
+  view: InstanceView,
+): MachinePlan {
+  const { builder, memory, now, timing } = scope;
+  const message = lossMessage(tracked.id, view);
+  const failedLaunch = diedAtLaunch(tracked, view);
+  if (!failedLaunch) flagLoss(scope, spec, tracked.id, message);
+  builder.poll((builder.checkState('shutting-down', tracked.id).unmetSince ??= now), 10 * timing.second);
+  const status: Status = failedLaunch
+    ? { phase: 'Failed', reason: 'LaunchDied' }
+    : { phase: 'Degraded', reason: 'InstanceLost' };
+  return builder.finish({ ...factsOf(scope, view), ...status, message }, memory);
+}
+
+export function planBooting(
+  scope: MachineScope,
+  spec: Machine,
+  tracked: InstanceRecord,
+  view?: InstanceView,
+): MachinePlan {
+  const { builder, memory, timing } = scope;
+  if (view?.state === 'shutting-down') return planShuttingDown(scope, spec, tracked, view);
+  if (view) builder.poll(tracked.since, 10 * timing.second, 'AwaitRunning');
+  else awaitSight(scope, tracked, 'AwaitRunning');
+  const { reason, message } = memory.launchBackoff ?? {};
+  return builder.finish({ ...factsOf(scope, view), phase: 'Launching', reason, message }, memory);
+}
+
+export function planRunning(
+  scope: MachineScope,
+  spec: Machine,
+  tracked: InstanceRecord,
+  view?: InstanceView,
+): MachinePlan {
+  const { builder, memory, record } = scope;
+  if (view?.state === 'shutting-down') return planShuttingDown(scope, spec, tracked, view);
+  if (view) return planLive({ ...scope, spec, tracked, view, pending: new Set() });
+  awaitSight(scope, tracked, 'AwaitRunning');
+  builder.carry();
+  const message = `EC2 does not show ${tracked.id}. It counts as lost if that lasts a whole settling window.`;
+  const phase = tracked.ready || record.status.phase === 'Degraded' ? 'Degraded' : 'Launching';
+  return builder.finish({ ...factsOf(scope, view), phase, reason: 'InstanceNotVisible', message }, memory);
+}

@@ -1,0 +1,102 @@
+/** An ending is a proposal: it is made when the gate allows one, and called off when the gate no longer does. */
+import { ensure } from '../../../engine/plan/check.js';
+import { applyVerdict, noteExpiry } from '../../../engine/plan/gate/verdict.js';
+import type { Policy, Request, Verdict } from '../../../model/gate.js';
+import { type InstanceView, isLive } from '../../../model/observed.js';
+import type { Trouble } from '../../../model/status.js';
+import { TAG } from '../../../model/tags.js';
+import { type Ending, mayHaveBeenSent } from '../memory.js';
+import { type Machine, SSM_PREFIX } from '../spec.js';
+import { expiryAt } from './desired.js';
+import { askGate } from './gate.js';
+import { obstacleOf } from './launch.js';
+import { isProfileReady } from './role.js';
+import { callOff } from './transitions.js';
+import type { MachineScope } from './types.js';
+import { hasStaleMark, isMarkedReleased } from './witness.js';
+
+function replacementObstacle(scope: MachineScope, spec: Machine, policy: Policy): Trouble | undefined {
+  if (policy === 'delete' && spec.terminationProtection) {
+    return { reason: 'TerminationProtected', message: 'terminationProtection is on; set it to false.' };
+  }
+  if (policy === 'retain' && spec.privateIp && spec.privateIp === scope.record.status.privateIp) {
+    return {
+      reason: 'ResourceInUse',
+      message: 'Under retain the old instance keeps its privateIp; give the new one another.',
+    };
+  }
+  return obstacleOf(scope, spec);
+}
+
+/** The old instance goes first, so it stays until a new one could follow. */
+function mayReplace(scope: MachineScope, spec: Machine, policy: Policy): boolean {
+  const obstacle = replacementObstacle(scope, spec, policy);
+  if (obstacle)
+    scope.builder.troubles.push({ ...obstacle, message: `The replacement has not begun. ${obstacle.message}` });
+  return !obstacle && isProfileReady(scope, spec);
+}
+
+/** A mark that no user set must not hold a deletion for ever. While there is an item, its tags see to this. */
+function dropStaleMark(
+  { builder, memory, item }: MachineScope,
+  view: InstanceView | undefined,
+  { holds }: Verdict,
+): void {
+  const isAllThatHolds = holds.length === 1 && holds[0]?.by === 'instance';
+  if (item.state !== 'absent' || !isAllThatHolds || !view || !memory.instance) return;
+  if (!isMarkedReleased(view) || !hasStaleMark(memory.instance)) return;
+  const summary = `take ${TAG.released} off ${view.id}`;
+  const fix = { step: 'Terminate', do: 'tag', summary, resourceId: view.id, set: {} } as const;
+  ensure(builder, { id: 'mark', desired: view.id, met: false, fix: { ...fix, remove: [TAG.released] } });
+}
+
+function allowedRequest(
+  scope: MachineScope,
+  spec: Machine | undefined,
+  view: InstanceView | undefined,
+): Request | undefined {
+  // One that is going anyway needs no call, so the brake has nothing to count, nor its tags anything to say.
+  const isGoing = view !== undefined && !isLive(view);
+  const verdict = isGoing
+    ? askGate({ ...scope, settings: { ...scope.settings, brake: undefined } })
+    : askGate(scope, view);
+  const request = applyVerdict(scope.builder, verdict, 'OrphanInstance');
+  dropStaleMark(scope, view, verdict);
+  return spec && request?.cause === 'replaced' && !mayReplace(scope, spec, request.policy) ? undefined : request;
+}
+
+/** When an instance that is still running has outlived the ending's last send for certain. */
+export const keptAt = ({ lastSentAt = 0 }: Ending, { timing }: MachineScope): number => lastSentAt + timing.window;
+
+/** Gives a count of sends to an ending that was stored without one. Its last may have been a moment ago. */
+export function countSends({ memory, now }: MachineScope): void {
+  const { ending } = memory;
+  if (ending && ending.sends === undefined)
+    memory.ending = { ...ending, ...(ending.refused ? { sends: 0 } : { sends: 1, lastSentAt: now }) };
+}
+
+/**
+ * Proposes, keeps or calls off `memory.ending`.
+ * @returns whether a call may be sent for it.
+ */
+export function reviewEnding(scope: MachineScope, spec: Machine | undefined, view: InstanceView | undefined): boolean {
+  const { builder, memory, readAt, now } = scope;
+  const { ending } = memory;
+  if (spec) noteExpiry(builder, { expiresAt: expiryAt(scope, spec) });
+  if (!memory.instance && !memory.claim) return false;
+  if (view && !isLive(view) && mayHaveBeenSent(ending)) return false;
+
+  const request = allowedRequest(scope, spec, view);
+  if (ending && request?.policy !== ending.policy) {
+    // A send of unknown fate may yet take effect, so only a later sight of the instance can show that it did not.
+    if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, scope))) return false;
+    callOff(memory);
+    if (view && ending.token && spec?.imageId?.startsWith(SSM_PREFIX))
+      memory.image ??= { source: spec.imageId, id: view.imageId };
+  }
+  if (!request) return false;
+  const cause = request.cause === 'expired' || request.cause === 'replaced' ? request.cause : 'removed';
+  const token = cause === 'replaced' ? request.id : undefined;
+  memory.ending = { since: now, sends: 0, ...memory.ending, cause, policy: request.policy, token };
+  return true;
+}

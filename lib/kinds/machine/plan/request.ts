@@ -1,0 +1,127 @@
+/** The RunInstances request, with nothing left for EC2 to resolve: the same request must mean the same at each send. */
+import type {
+  BlockDeviceMapping,
+  EbsBlockDevice,
+  InstanceNetworkInterfaceSpecification,
+  ResourceType,
+  RunInstancesRequest,
+  TagSpecification,
+  _InstanceType,
+} from '@aws-sdk/client-ec2';
+import type { Image, Template } from '../../../model/observed.js';
+import { fromTagList, toTagList } from '../../../model/tags.js';
+import { type Disk, userDataBytes } from '../spec.js';
+import { hasInstanceGroups, isSpotTemplate, primaryOf } from './template.js';
+import type { LaunchOrder } from './types.js';
+
+function ebsOf(disk: Disk, base: EbsBlockDevice = {}): EbsBlockDevice {
+  // Speeds belong to a type, so the template's go with the template's type.
+  const kept = disk.type && disk.type !== base.VolumeType ? { ...base, Iops: undefined, Throughput: undefined } : base;
+  return {
+    ...kept,
+    VolumeSize: disk.sizeGiB ?? kept.VolumeSize,
+    VolumeType: disk.type ?? kept.VolumeType,
+    Iops: disk.iops ?? kept.Iops,
+    Throughput: disk.throughput ?? kept.Throughput,
+    KmsKeyId: disk.encrypted === false ? undefined : (disk.kmsKeyId ?? kept.KmsKeyId),
+    Encrypted: disk.encrypted ?? true,
+    DeleteOnTermination: disk.deleteOnTermination ?? kept.DeleteOnTermination ?? true,
+  };
+}
+
+function mappingsOf({ spec }: LaunchOrder, image: Image, template?: Template): BlockDeviceMapping[] | undefined {
+  const mappings = new Map<string | undefined, BlockDeviceMapping>(
+    template?.data.BlockDeviceMappings?.map((one) => [one.DeviceName, one]),
+  );
+  const root = image.rootDevice ? [{ device: image.rootDevice, volumeId: undefined, ...spec.rootVolume }] : [];
+  for (const { device, volumeId, ...disk } of [...root, ...(spec.volumes ?? [])]) {
+    if (!volumeId) mappings.set(device, { DeviceName: device, Ebs: ebsOf(disk, mappings.get(device)?.Ebs) });
+  }
+  return mappings.size > 0 ? [...mappings.values()] : undefined;
+}
+
+const unique = (ids: string[] | undefined): string[] | undefined => ids && [...new Set(ids)];
+
+function interfacesOf({ spec, subnetId }: LaunchOrder, template?: Template): InstanceNetworkInterfaceSpecification[] {
+  // A request's interfaces replace a template's, so the template's are carried over.
+  const { NetworkInterfaces = [] } = template?.data ?? {};
+  const base = primaryOf(template);
+  const further: InstanceNetworkInterfaceSpecification[] =
+    spec.networkInterfaces?.map((one, index) => ({
+      DeviceIndex: index + 1,
+      SubnetId: one.subnetId,
+      Groups: unique(one.securityGroupIds ?? spec.securityGroupIds),
+    })) ?? NetworkInterfaces.filter((one) => one !== base);
+  const primary = {
+    ...base,
+    DeviceIndex: 0,
+    SubnetId: subnetId ?? base?.SubnetId,
+    Groups: unique(spec.securityGroupIds) ?? base?.Groups,
+    PrivateIpAddress: spec.privateIp ?? base?.PrivateIpAddress,
+    // EC2 refuses this, true or false, beside a second interface.
+    AssociatePublicIpAddress: further.length > 0 ? undefined : (spec.publicIp ?? base?.AssociatePublicIpAddress),
+  };
+  return [primary, ...further].map((one) => ({ ...one, DeleteOnTermination: true }));
+}
+
+function networkOf(order: LaunchOrder, template?: Template): Partial<RunInstancesRequest> {
+  if (!hasInstanceGroups(template)) return { NetworkInterfaces: interfacesOf(order, template) };
+  // The interface that EC2 then makes is tagged, and goes with the instance, like a listed one.
+  const { securityGroupIds, privateIp } = order.spec;
+  return { SubnetId: order.subnetId, SecurityGroupIds: unique(securityGroupIds), PrivateIpAddress: privateIp };
+}
+
+function tagsOf(order: LaunchOrder, hasVolumes: boolean, template?: Template): TagSpecification[] {
+  const types: ResourceType[] = ['instance'];
+  if (!order.snapshot.bare) {
+    types.push('network-interface');
+    if (hasVolumes) types.push('volume');
+    if (order.spec.spot || isSpotTemplate(template)) types.push('spot-instances-request');
+  }
+  return types.map((ResourceType) => {
+    // EC2 does not document that a template's tags survive beside a request's, so they are sent too.
+    const base = template?.data.TagSpecifications?.find((one) => one.ResourceType === ResourceType)?.Tags;
+    // Muster's own tags say whose an instance is, and a template made from another instance has that one's.
+    const inherited = base?.filter(({ Key }) => !Key?.startsWith('muster:'));
+    return { ResourceType, Tags: toTagList({ ...fromTagList(inherited), ...order.tags }) };
+  });
+}
+
+export function launchRequest(
+  order: LaunchOrder,
+  token: string,
+  image: Image,
+  template?: Template,
+): RunInstancesRequest {
+  const { spec, snapshot } = order;
+  const { httpTokens = 'required', hopLimit, instanceTags = false } = spec.metadataOptions ?? {};
+  const BlockDeviceMappings = mappingsOf(order, image, template);
+  const metadata = template?.data.MetadataOptions;
+  return {
+    ClientToken: token,
+    MinCount: 1,
+    MaxCount: 1,
+    LaunchTemplate: template && { LaunchTemplateId: template.id, Version: String(template.version) },
+    ImageId: image.id,
+    InstanceType: (order.type as _InstanceType | undefined) ?? template?.data.InstanceType,
+    ...networkOf(order, template),
+    BlockDeviceMappings,
+    IamInstanceProfile: snapshot.profile ? { Name: snapshot.profile } : undefined,
+    // An account's default may turn metadata tags on, and a cluster's tag would then sink the launch.
+    MetadataOptions: {
+      HttpEndpoint: metadata?.HttpEndpoint,
+      HttpProtocolIpv6: metadata?.HttpProtocolIpv6,
+      HttpTokens: httpTokens,
+      HttpPutResponseHopLimit: hopLimit ?? metadata?.HttpPutResponseHopLimit,
+      InstanceMetadataTags: instanceTags ? 'enabled' : 'disabled',
+    },
+    KeyName: spec.keyName,
+    UserData: userDataBytes(spec)?.toString('base64') || undefined,
+    Monitoring: spec.monitoring === undefined ? undefined : { Enabled: spec.monitoring },
+    DisableApiTermination: spec.spot ? undefined : spec.terminationProtection,
+    InstanceMarketOptions: spec.spot
+      ? { MarketType: 'spot', SpotOptions: { SpotInstanceType: 'one-time', InstanceInterruptionBehavior: 'terminate' } }
+      : undefined,
+    TagSpecifications: tagsOf(order, BlockDeviceMappings?.some(({ Ebs }) => Ebs) ?? false, template),
+  };
+}

@@ -1,0 +1,148 @@
+/** The calls that end an instance. Each is planned only with the gate's consent, and put to it again as it is sent. */
+import { ensure } from '../../../engine/plan/check.js';
+import { offerToReaper } from '../../../engine/plan/gate/verdict.js';
+import { granted } from '../../../model/gate.js';
+import { type InstanceView, isLive } from '../../../model/observed.js';
+import type { Status } from '../../../model/status.js';
+import { MAX_TAGS, TAG, type Tags, ownerTags, tagValue } from '../../../model/tags.js';
+import type { Ending, InstanceRecord } from '../memory.js';
+import { askGate } from './gate.js';
+import { awaitSight } from './instance.js';
+import { awaitClaim } from './launch.js';
+import { keptAt } from './proposal.js';
+import { ensureProtection } from './settings.js';
+import { partsOf, tagsOfPart } from './tags.js';
+import { noteDeparted } from './transitions.js';
+import type { MachineScope } from './types.js';
+
+const isFull = (tags: Tags): boolean => Object.keys(tags).filter((key) => !key.startsWith('aws:')).length >= MAX_TAGS;
+
+function terminate({ builder, observed, place, timing }: MachineScope, view: InstanceView): void {
+  const summary = `terminate ${view.id}`;
+  // The role may terminate only what has the deployment's tag.
+  const stripped = tagValue(view.tags, TAG.deployment) !== place.deployment;
+  ensure(builder, {
+    id: `terminate:${view.id}`,
+    // Lifting the protection starts a new track, which ends the pause after a refusal.
+    desired: observed.protected ?? false,
+    met: false,
+    goal: summary,
+    fix: isLive(view)
+      ? { step: 'Terminate', do: 'terminate', summary, instanceId: view.id, restoreTag: stripped }
+      : undefined,
+    slow: { every: 15 * timing.second, step: 'Terminate' },
+  });
+}
+
+/** @returns whether there are any. */
+export function planDuplicates(scope: MachineScope): boolean {
+  const { builder, memory, observed, item } = scope;
+  let found = false;
+  for (const view of observed.instances ?? []) {
+    const verdict = view.id === memory.instance?.id ? undefined : askGate(scope, view);
+    if (verdict?.request?.cause !== 'duplicate') continue;
+    const spared = verdict.holds.find(({ by }) => by === 'instance');
+    // This very plan takes it back.
+    if (spared && item.state === 'valid' && !memory.instance && !memory.claim) continue;
+    const fate = spared?.message ?? `The reaper ends it after the grace period; muster reap ${view.id} does so now.`;
+    const message = `${view.id} comes from a launch that Muster had given up on. ${fate}`;
+    const flag = { type: 'DuplicateInstance', resourceId: view.id, message } as const;
+    if (spared) builder.flag({ ...flag, action: 'none' });
+    else if (!granted(verdict)) offerToReaper(builder, view.id, flag);
+    else {
+      builder.flag({ ...flag, action: scope.settings.reaper.mode === 'reap' ? 'reap' : 'none' });
+      terminate(scope, view);
+    }
+    builder.troubles.push({ reason: 'DuplicateInstance', message });
+    found = true;
+  }
+  return found;
+}
+
+/** @returns whether the release was seen done. */
+function release(scope: MachineScope, ending: Ending, tracked: InstanceRecord, view: InstanceView): boolean {
+  const { builder, observed, item, place, record } = scope;
+  const spec = item.state === 'valid' ? item.spec : undefined;
+  const keys = [
+    ...Object.keys(ownerTags(place.deployment, record.name, tracked.cluster?.id)),
+    TAG.adopted,
+    TAG.adoptable,
+  ];
+  const resources = [
+    ...partsOf(scope, tracked, view, spec).map((id) => ({ id, tags: tagsOfPart(scope, id) ?? {} })),
+    view,
+  ];
+  const follower = ending.cause === 'replaced' ? spec : undefined;
+  const address = observed.addresses.get(follower?.elasticIp ?? '');
+  const summary = `release ${view.id}, which runs on`;
+  const isBare = (tags: Tags): boolean => keys.every((key) => tagValue(tags, key) === undefined);
+  const isDone = ({ tags }: { tags: Tags }): boolean => isBare(tags) && tagValue(tags, TAG.released) !== undefined;
+  return ensure(builder, {
+    id: 'release',
+    desired: view.id,
+    met: isDone(view) && resources.every(({ tags }) => isBare(tags)),
+    goal: summary,
+    fix:
+      view.state === 'pending'
+        ? undefined
+        : {
+            step: 'Terminate',
+            do: 'release',
+            summary,
+            instanceId: view.id,
+            keys,
+            resources: resources.filter((one) => !isDone(one)).map(({ id, tags }) => ({ id, full: isFull(tags) })),
+            volumeIds: view.volumes
+              .filter(({ id }) => follower?.volumes?.some(({ volumeId }) => volumeId === id))
+              .map(({ id }) => id),
+            associationId: address?.instanceId === view.id ? address.associationId : undefined,
+          },
+  });
+}
+
+/**
+ * @param allowed the gate allows a send now.
+ * @returns the status while the ending lasts, and undefined once nothing is left of the instance.
+ */
+export function planEnding(
+  scope: MachineScope,
+  ending: Ending,
+  view: InstanceView | undefined,
+  allowed: boolean,
+): Status | undefined {
+  const { builder, memory, item, timing } = scope;
+  const replaced = ending.cause === 'replaced';
+  const phase = !replaced ? 'Deleting' : ending.refused ? 'Degraded' : 'Launching';
+  // Muster never launches in order to delete.
+  if (memory.claim) return { phase, ...awaitClaim(scope, memory.claim, 'Terminate') };
+  const tracked = memory.instance;
+  if (!tracked) return undefined;
+  if (!view) {
+    awaitSight(scope, tracked, 'Terminate');
+    return { phase, reason: 'InstanceNotVisible', message: `EC2 does not show ${tracked.id} yet.` };
+  }
+  if (!allowed && isLive(view)) {
+    builder.poll(ending.lastSentAt ?? ending.since, 10 * timing.second);
+    builder.waitUntil(keptAt(ending, scope));
+    const message = `A call to end ${view.id} may have gone through. Muster sends no more, and keeps it if it outlasts the settling window.`;
+    return { phase, reason: 'Updating', message };
+  }
+  if (ending.policy === 'delete' || !isLive(view)) {
+    // An item that is still there may itself ask for the protection to be off.
+    if (ending.refused && item.state === 'valid' && item.spec.terminationProtection === false)
+      ensureProtection(scope, view.id, false);
+    terminate(scope, view);
+  } else if (release(scope, ending, tracked, view) && builder.mayForget()) {
+    noteDeparted(memory, tracked.id);
+    // Left for the next plan to drop, it would cost an execution.
+    delete builder.reconcileState.checks.release;
+    memory.instance = undefined;
+    return undefined;
+  }
+  const reason = replaced ? 'Replacing' : ending.cause === 'expired' ? 'Expired' : undefined;
+  return {
+    phase,
+    reason,
+    message: `Muster is ${ending.policy === 'delete' ? 'terminating' : 'releasing'} ${view.id}.`,
+  };
+}

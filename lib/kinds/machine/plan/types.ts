@@ -1,0 +1,97 @@
+import type { PlanBuilder } from '../../../engine/plan/builder.js';
+import type { Action, Plan, PlanInput } from '../../../engine/plan/types.js';
+import type { Reading } from '../../../model/item.js';
+import type { AddressView, InstanceView, InterfaceView, ProfileView, VolumeView } from '../../../model/observed.js';
+import type { Status } from '../../../model/status.js';
+import type { Tags } from '../../../model/tags.js';
+import type { Cluster } from '../../cluster/spec.js';
+import type { InstanceRecord, LaunchSnapshot, MachineMemory } from '../memory.js';
+import type { Disk, Machine } from '../spec.js';
+import type { Sighting } from './witness.js';
+
+export interface ClusterFacts {
+  item: Reading<Cluster>;
+  status?: Status;
+}
+
+export interface MachineObserved {
+  /** All that have one of its tokens, and any that it holds or would adopt. Undefined if EC2 was not asked. */
+  instances?: Sighting[];
+  /** Those attached to its instance, and the volumes and address that its item names. */
+  interfaces: ReadonlyMap<string, InterfaceView>;
+  volumes: ReadonlyMap<string, VolumeView>;
+  addresses: ReadonlyMap<string, AddressView>;
+  /** In place of `interfaces` and `volumes`, when their tags are all that matters. */
+  partTags?: ReadonlyMap<string, Tags>;
+  /** Read only when it matters. */
+  protected?: boolean;
+  /** The profile that its item asks for; and, if a per-role profile lacks its role, whether IAM has that role. */
+  profile?: ProfileView;
+  roleExists?: boolean;
+  /** By name: the item's cluster, and the instance's. */
+  clusters: ReadonlyMap<string, ClusterFacts>;
+  /** For a machine that was turned away: the deployment is now under `maxMachines`. */
+  quotaFree?: boolean;
+}
+
+export type MachineStep = 'Create' | 'AwaitRunning' | 'TagInterfaces' | 'AttachRole' | 'Update' | 'Terminate';
+
+export interface LaunchOrder {
+  spec: Machine;
+  type?: string;
+  subnetId?: string;
+  tags: Tags;
+  snapshot: LaunchSnapshot;
+  /** How many pairs of type and subnet the item allows. */
+  choices: number;
+}
+
+export type Operation =
+  | { do: 'takeSlot' }
+  | { do: 'launch'; order: LaunchOrder }
+  | { do: 'resend'; choices: number }
+  | { do: 'adopt'; tracked: InstanceRecord; spec: Machine }
+  | { do: 'tag'; resourceId: string; set: Tags; remove: string[] }
+  | { do: 'fillProfile'; name: string; role: string; existing?: ProfileView }
+  | { do: 'associate'; instanceId: string; running: boolean; profile?: ProfileView }
+  | { do: 'setGroups'; interfaceId: string; groupIds: string[] }
+  | { do: 'setSourceDestCheck'; interfaceId: string; on: boolean }
+  | { do: 'setMonitoring' | 'setProtection' | 'setPower'; instanceId: string; on: boolean }
+  | { do: 'setMetadata'; instanceId: string; options: NonNullable<Machine['metadataOptions']> }
+  | { do: 'setType'; instanceId: string; type: string }
+  | { do: 'modifyVolume'; volumeId: string; disk: Disk }
+  | { do: 'setDeleteOnTermination'; instanceId: string; device: string; on: boolean }
+  | { do: 'attachVolume'; instanceId: string; volumeId: string; device: string }
+  | { do: 'associateAddress'; interfaceId: string; allocationId: string; displaces?: string }
+  | { do: 'terminate'; instanceId: string; restoreTag: boolean }
+  | {
+      do: 'release';
+      instanceId: string;
+      /** The instance comes last. */
+      resources: { id: string; full: boolean }[];
+      keys: string[];
+      /** The user's own, which follow a replacement. */
+      volumeIds: string[];
+      associationId?: string;
+    };
+
+export type MachineAction = Action & { step: MachineStep } & Operation;
+export type MachineInput = PlanInput<Machine, MachineMemory, MachineObserved>;
+export type MachinePlan = Plan<MachineMemory, MachineAction>;
+
+/** A plan in the making. `memory` is a copy, to be written on. */
+export interface MachineScope extends MachineInput {
+  builder: PlanBuilder<Machine, MachineMemory, MachineObserved, MachineAction>;
+  memory: MachineMemory;
+  /** Why its instance is no longer its own, if this plan has found that. */
+  disowned?: string;
+}
+
+/** The same, for a valid item whose instance is in sight. */
+export interface InstanceScope extends MachineScope {
+  spec: Machine;
+  tracked: InstanceRecord;
+  view: InstanceView;
+  /** Attributes whose edit needs replacement. */
+  pending: Set<string>;
+}

@@ -1,0 +1,75 @@
+/** One row paces all launches, and counts machines against `maxMachines`. */
+import { getRow, updateRow } from '../../aws/dynamodb.js';
+import { STEP_TIMEOUT_MS } from '../../model/timing.js';
+import type { Context } from '../../store/context.js';
+import { CONTROL_KEY } from '../../store/control.js';
+import { stateTable } from '../../store/tables.js';
+
+export const QUOTA_KEY = { kind: CONTROL_KEY.kind, name: 'muster:launches' };
+
+/** RunInstances' bucket holds 5, and refills at 2 a second. */
+export const LAUNCHES_PER_SECOND = 1.95;
+const BURST = 3;
+const ROUNDS = 5;
+
+export interface Quota {
+  nextSlot?: number;
+  /** A crash can leave this too high, never too low; the sweep corrects it. */
+  machines?: number;
+  countedAt?: number;
+}
+
+export const readQuota = async (ctx: Context): Promise<Quota> => (await getRow(stateTable(ctx), QUOTA_KEY)) ?? {};
+
+export const hasRoom = ({ settings }: Context, { machines = 0 }: Quota): boolean => machines < settings.maxMachines;
+
+/** @returns when the machine may launch, or undefined if it needs a seat and none is free. */
+export async function takeSlot(ctx: Context, needsQuota: boolean): Promise<number | undefined> {
+  const interval = Math.max(1, Math.round(ctx.timing.second / LAUNCHES_PER_SECOND));
+  for (let round = 0; round < ROUNDS; round++) {
+    const now = ctx.now();
+    const floor = now - (BURST - 1) * interval;
+    const room = needsQuota ? ' AND (attribute_not_exists(#machines) OR #machines < :most)' : '';
+    const hasQuota: Record<string, number> = needsQuota ? { machines: 1 } : {};
+    const counted = needsQuota ? { countedAt: now } : {};
+    const values = { floor, most: ctx.settings.maxMachines };
+    const queue = {
+      add: { ...hasQuota, nextSlot: interval },
+      set: counted,
+      when: `#nextSlot >= :floor${room}`,
+      values,
+    };
+    const restart = {
+      add: hasQuota,
+      set: { ...counted, nextSlot: floor + interval },
+      when: `(attribute_not_exists(#nextSlot) OR #nextSlot < :floor)${room}`,
+      values,
+    };
+    const row: Quota | undefined =
+      (await updateRow(stateTable(ctx), QUOTA_KEY, queue)) ?? (await updateRow(stateTable(ctx), QUOTA_KEY, restart));
+    if (row?.nextSlot !== undefined) return Math.max(now, row.nextSlot - interval);
+    if (needsQuota && !hasRoom(ctx, await readQuota(ctx))) return undefined;
+  }
+  throw new Error(`No launch slot could be taken in ${ROUNDS} tries.`);
+}
+
+export async function returnQuota(ctx: Context): Promise<void> {
+  // The id keeps the SDK's retry from counting twice.
+  const id = ctx.randomId();
+  const when = '#machines > :none AND (attribute_not_exists(#lastFreed) OR #lastFreed <> :id)';
+  await updateRow(stateTable(ctx), QUOTA_KEY, {
+    add: { machines: -1 },
+    set: { lastFreed: id, countedAt: ctx.now() },
+    when,
+    values: { none: 0, id },
+  });
+}
+
+/** Sets the count to what a scan begun at `scannedAt` found, unless a step may have been between its two writes. */
+export async function correctQuota(ctx: Context, quota: Quota, machines: number, scannedAt: number): Promise<void> {
+  if ((quota.machines ?? 0) === machines) return;
+  const quiet = (quota.countedAt ?? 0) < scannedAt - STEP_TIMEOUT_MS;
+  if (!quiet && machines < (quota.machines ?? 0)) return;
+  const when = 'attribute_not_exists(#countedAt) OR #countedAt < :scannedAt';
+  await updateRow(stateTable(ctx), QUOTA_KEY, { set: { machines }, when, values: { scannedAt } });
+}

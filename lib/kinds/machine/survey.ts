@@ -1,0 +1,133 @@
+/** A machine's observation, taken from the sweep's listing. */
+import { isProtected, listAddresses } from '../../aws/ec2.js';
+import { roleExists } from '../../aws/iam.js';
+import type { Listing, Surveyor } from '../../engine/controller.js';
+import type { Flag } from '../../model/findings.js';
+import type { Reading } from '../../model/item.js';
+import { type InstanceView, isLive } from '../../model/observed.js';
+import { keyText } from '../../model/record.js';
+import { PHASES } from '../../model/status.js';
+import { TAG } from '../../model/tags.js';
+import { machineTokenPrefix, prefixOfToken } from '../../model/token.js';
+import { findRow } from '../../store/control.js';
+import { profileOrphanName } from '../../store/orphans.js';
+import type { Cluster } from '../cluster/spec.js';
+import type { MachineMemory } from './memory.js';
+import { type MachineResource, clusterNames, needsProtection, specOf } from './needs.js';
+import { profileNameOf } from './plan/desired.js';
+import { planMachine } from './plan/index.js';
+import { instanceFlags, profileFlags, profilesNamed, standingsOf } from './plan/orphans.js';
+import { Repairers } from './plan/repairers.js';
+import { needsFilling } from './plan/role.js';
+import type { ClusterFacts, MachineObserved } from './plan/types.js';
+import { QUOTA_KEY, type Quota, correctQuota } from './quota.js';
+import type { Machine } from './spec.js';
+
+/** No listing shows termination protection, so each sweep reads it for this many machines at rest. */
+export const PROTECTION_READS_PER_SWEEP = 3;
+
+/** By token prefix, and adopted ones by their machine's name as well. */
+function indexInstances({ instances }: Listing): Map<string, InstanceView[]> {
+  const index = new Map<string, InstanceView[]>();
+  for (const view of instances.values()) {
+    for (const key of [
+      view.token && prefixOfToken(view.token),
+      view.tags[TAG.adopted] && `name ${view.tags[TAG.machine]}`,
+    ]) {
+      if (key) index.set(key, [...(index.get(key) ?? []), view]);
+    }
+  }
+  return index;
+}
+
+function clusterFacts(listing: Listing, name: string): ClusterFacts {
+  const resource = listing.resources.get(keyText({ kind: 'Cluster', name }));
+  return { item: (resource?.item ?? { state: 'absent' }) as Reading<Cluster>, status: resource?.record.status };
+}
+
+export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> = {
+  plan: planMachine,
+  async survey({ aws, place, settings }, listing, resources) {
+    const index = indexInstances(listing);
+    const hasAddress = resources.some((resource) => specOf(resource)?.elasticIp);
+    const addresses = new Map((hasAddress ? await listAddresses(aws) : []).map((one) => [one.allocationId, one]));
+    const inTurn = new Set(
+      listing.rotate(
+        resources.filter((resource) => resource.record.memory?.instance && needsProtection(resource)),
+        PROTECTION_READS_PER_SWEEP,
+      ),
+    );
+    const roles = new Map<string, Promise<boolean>>();
+    const quota: Quota = findRow(listing.privateRows, QUOTA_KEY) ?? {};
+    let free = settings.maxMachines - (quota.machines ?? 0);
+
+    async function protection(resource: MachineResource, view: InstanceView | undefined): Promise<boolean | undefined> {
+      if (!view || !isLive(view) || !needsProtection(resource)) return undefined;
+      const { memory, reconcileState } = resource.record;
+      const checkState = reconcileState.checks.terminationProtection;
+      const atRest = !memory?.ending && checkState?.seen && checkState.unmetSince === undefined;
+      return atRest && !inTurn.has(resource) ? specOf(resource)?.terminationProtection : isProtected(aws, view.id);
+    }
+
+    async function observe(resource: MachineResource): Promise<MachineObserved> {
+      const { name, memory } = resource.record;
+      const spec = specOf(resource);
+      const tracked = listing.instances.get(memory?.instance?.id ?? '');
+      const named = [tracked, listing.instances.get(spec?.adopt ?? '')].filter((view) => view !== undefined);
+      const instances = [
+        ...new Set([
+          ...(index.get(machineTokenPrefix(place.deployment, name)) ?? []),
+          ...(index.get(`name ${name}`) ?? []),
+          ...named,
+        ]),
+      ];
+      const profile = listing.profiles.get((spec && profileNameOf(spec, place))?.toLowerCase() ?? '');
+      const role =
+        spec && needsFilling(spec, profile, place) && resource.record.status.phase !== 'Deleted'
+          ? spec.iamRole
+          : undefined;
+      if (role && !roles.has(role)) roles.set(role, roleExists(aws, role));
+      return {
+        instances,
+        interfaces: listing.interfaces,
+        volumes: listing.volumes,
+        addresses,
+        profile,
+        roleExists: await roles.get(role ?? ''),
+        protected: await protection(resource, tracked),
+        clusters: new Map(clusterNames(resource).map((cluster) => [cluster, clusterFacts(listing, cluster)])),
+        quotaFree: memory?.overQuota && free-- > 0,
+      };
+    }
+    return { observe };
+  },
+  coordinate: (ctx, records) => new Repairers(records, () => ctx.now() + 3 * ctx.timing.sweep),
+  orphans(ctx, listing, machines) {
+    const standingOf = standingsOf(machines, ctx.place, listing.instances);
+    const named = profilesNamed(
+      machines.flatMap((one) => specOf(one) ?? []),
+      ctx.place,
+    );
+    const profiles = [...listing.profiles].filter(([name]) => !named.has(name));
+    return [
+      ...[...listing.instances].map(([id, view]): [string, Flag[]] => [
+        id,
+        instanceFlags(view, standingOf(view), ctx, listing.interfaces),
+      ]),
+      ...profiles.map(([name, view]): [string, Flag[]] => [profileOrphanName(name), profileFlags(view, ctx)]),
+    ];
+  },
+  async tidy(ctx, { broken, privateRows, startedAt }, machines) {
+    const counted = machines.filter(({ record }) => record.memory?.hasQuota).length;
+    if (broken.size === 0) await correctQuota(ctx, findRow(privateRows, QUOTA_KEY) ?? {}, counted, startedAt);
+  },
+  measure(ctx, machines) {
+    const phases = machines.map(({ record }) => record.status.phase);
+    // CloudWatch bills each metric, and these would be most of the cost at rest.
+    const counted =
+      ctx.settings.dashboard || ctx.settings.phaseMetrics ? PHASES.filter((one) => one !== 'Deleted') : [];
+    for (const phase of counted) ctx.metric(`Machines${phase}`, phases.filter((one) => one === phase).length);
+    // The alarm on a silent sweep counts the samples of this one.
+    ctx.metric('MachinesNotReady', phases.filter((phase) => phase !== 'Ready' && phase !== 'Deleted').length);
+  },
+};

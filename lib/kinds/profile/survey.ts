@@ -1,0 +1,36 @@
+import type { Surveyor } from '../../engine/controller.js';
+import { sameIamName } from '../../model/names.js';
+import type { ProfileView } from '../../model/observed.js';
+import type { ProfileMemory } from './memory.js';
+import { observeProfile } from './observe.js';
+import { type ProfileObserved, type ProfileResource, planProfile, wasMadeFor } from './plan/index.js';
+import type { InstanceProfile } from './spec.js';
+
+/** IAM gives tags one profile at a time, and throttles those who ask for many. */
+export const TAG_READS_PER_SWEEP = 2;
+
+export const profileSurveyor: Surveyor<InstanceProfile, ProfileMemory, ProfileObserved> = {
+  plan: planProfile,
+  survey(ctx, listing, resources) {
+    const ownProfile = (name: string): ProfileView | undefined => {
+      const listed = listing.profiles.get(name.toLowerCase());
+      return listed && wasMadeFor(name, listed, ctx.place) ? listed : undefined;
+    };
+    const isAtRest = ({ item, record }: ProfileResource): boolean =>
+      item.state === 'valid' &&
+      record.status.phase === 'Ready' &&
+      record.describes === item.hash &&
+      sameIamName(ownProfile(record.name)?.role, item.spec.role);
+    const unread = new Set(resources.filter(isAtRest).map(({ record }) => record.name));
+    for (const name of listing.rotate([...unread].sort(), TAG_READS_PER_SWEEP)) unread.delete(name);
+
+    const observe = (resource: ProfileResource): ProfileObserved | Promise<ProfileObserved> => {
+      const { item, record } = resource;
+      const profile = ownProfile(record.name);
+      const isGone = item.state === 'absent' && record.status.phase === 'Deleted' && !profile;
+      if (isGone || unread.has(record.name)) return { profile };
+      return observeProfile(ctx, resource, () => Promise.resolve([...listing.resources.values()]));
+    };
+    return Promise.resolve({ observe });
+  },
+};

@@ -1,0 +1,37 @@
+/** Every function's handler. A deployed function imports only its own. */
+import type { Surveyor, Workflow } from '../engine/controller.js';
+import { dispatch } from '../engine/dispatch.js';
+import { drift } from '../engine/drift/index.js';
+import { publish } from '../engine/publish.js';
+import { stepHandler } from '../engine/step.js';
+import { sweep } from '../engine/sweep/index.js';
+import type { FunctionName } from '../infra/wiring.js';
+import { LISTENERS, SURVEYORS, WORKFLOWS } from '../kinds/controllers.js';
+import { KINDS, type WorkflowName } from '../kinds/index.js';
+import type { Definition } from '../model/kind.js';
+import type { Handler } from '../store/context.js';
+
+/** A kind that is served beside the registered ones. */
+export interface FurtherKind {
+  definition: Definition;
+  workflow: Workflow;
+  surveyor: Surveyor;
+}
+
+export function handlersOf(further: FurtherKind[] = []): Record<FunctionName, Handler> {
+  const registered = KINDS.all.map((definition) => ({ definition, workflow: WORKFLOWS[definition.kind] }));
+  const surveyors = { ...SURVEYORS, ...Object.fromEntries(further.map((one) => [one.definition.kind, one.surveyor])) };
+  const steps = [...registered, ...further].map(({ definition, workflow }) => [
+    definition.workflow,
+    stepHandler(workflow),
+  ]);
+  return {
+    dispatch,
+    publish,
+    drift: (ctx, event) => drift(LISTENERS, ctx, event),
+    sweep: (ctx) => sweep(surveyors, ctx),
+    ...(Object.fromEntries(steps) as Record<WorkflowName, Handler>),
+  };
+}
+
+export const HANDLERS = handlersOf();

@@ -1,0 +1,143 @@
+/** Makes up whatever a manifest names that the local account lacks. Images, subnets and groups it makes up itself. */
+import { RunInstancesCommand, type _InstanceType } from '@aws-sdk/client-ec2';
+import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand } from '@aws-sdk/client-iam';
+import type { Item } from '../../kinds/index.js';
+import { type Machine, SSM_PREFIX, asList } from '../../kinds/machine/spec.js';
+import { sameIamName } from '../../model/names.js';
+import { TAG } from '../../model/tags.js';
+import type { World } from '../world.js';
+
+const STAND_IN = {
+  imageId: 'ami-0123456789abcdef0',
+  instanceType: 't3.micro',
+  subnetId: 'subnet-0123456789abcdef0',
+} as const;
+const MAX_MADE_UP_VERSIONS = 10_000;
+/** Shown since long ago. */
+const OLD = -Infinity;
+
+export interface Furnished {
+  /** The manifest's, with stand-ins for adopted instances, and any cluster that it names but does not declare. */
+  items: Item[];
+  madeUp: string[];
+}
+
+export async function createFixtures(world: World, manifest: Item[]): Promise<Furnished> {
+  const madeUp = new Set<string>();
+  const items: Item[] = [];
+  const declared = (kind: string): string[] => manifest.filter((item) => item.kind === kind).map(({ name }) => name);
+  const [clusters, profiles] = [new Set(declared('Cluster')), declared('InstanceProfile')];
+
+  for (const item of manifest) {
+    const role = item.kind === 'InstanceProfile' ? item.role : item.kind === 'Machine' ? item.iamRole : undefined;
+    if (role !== undefined) {
+      if (!world.account.state.iam.findRole(role)) world.account.state.iam.addRole(role);
+      madeUp.add(`role ${role}`);
+    }
+    if (item.kind !== 'Machine') {
+      items.push(item);
+      continue;
+    }
+    const { cluster, instanceProfile } = item;
+    if (cluster !== undefined && !clusters.has(cluster)) {
+      clusters.add(cluster);
+      items.push({ kind: 'Cluster', name: cluster });
+      madeUp.add(`Cluster ${cluster}`);
+    }
+    if (instanceProfile !== undefined && !profiles.some((name) => sameIamName(name, instanceProfile))) {
+      profiles.push(instanceProfile);
+      await addProfile(world, instanceProfile);
+      madeUp.add(`profile ${instanceProfile}`);
+    }
+    gatherSubnets(world, item);
+    for (const thing of addBelongings(world, item)) madeUp.add(thing);
+    const adopt = item.adopt && (await addAdoptable(world, item));
+    if (adopt) madeUp.add(`instance ${adopt} in place of ${item.adopt}`);
+    items.push(adopt ? { ...item, adopt } : item);
+  }
+  const { bootMs, profileLagMs, visibilityMs } = world.account.knobs;
+  await world.advance(Math.max(bootMs, profileLagMs, visibilityMs));
+  return { items, madeUp: [...madeUp] };
+}
+
+async function addProfile(world: World, InstanceProfileName: string): Promise<void> {
+  const { iam } = world.account.state;
+  const RoleName = InstanceProfileName.slice(0, 64);
+  if (!iam.findRole(RoleName)) iam.addRole(RoleName);
+  await world.iam.send(new CreateInstanceProfileCommand({ InstanceProfileName }));
+  await world.iam.send(new AddRoleToInstanceProfileCommand({ InstanceProfileName, RoleName }));
+  // IAM's bucket refills meanwhile.
+  await world.advance(1000);
+}
+
+/** The account makes subnets up in any zone, but a machine's interfaces and volumes must share one. */
+function gatherSubnets({ account, place }: World, { subnetId, networkInterfaces = [], volumes = [] }: Machine): void {
+  if (networkInterfaces.length === 0 && !volumes.some(({ volumeId }) => volumeId)) return;
+  const { subnets } = account.state;
+  for (const id of [
+    ...asList(subnetId ?? STAND_IN.subnetId),
+    ...networkInterfaces.map((further) => further.subnetId),
+  ]) {
+    subnets.update(subnets.require(id), { zone: `${place.region}a` });
+  }
+}
+
+/** These go straight into the account, since its API would not give them the manifest's ids. */
+function* addBelongings(world: World, machine: Machine): Iterable<string> {
+  const { state } = world.account;
+  const { imageId, elasticIp, volumes = [], launchTemplate } = machine;
+  const [subnetId = STAND_IN.subnetId] = asList(machine.subnetId);
+  const createdAt = Date.now();
+
+  if (imageId?.startsWith(SSM_PREFIX)) {
+    const [name = '', version = '1'] = imageId.slice(SSM_PREFIX.length).split(/:(?=\d+$)/);
+    const versions = Math.min(Number(version), MAX_MADE_UP_VERSIONS);
+    for (let count = 0; count < versions; count++) world.account.setParameter(name, STAND_IN.imageId);
+    yield `parameter ${name}`;
+  }
+  if (elasticIp && !state.addresses.get(elasticIp)) {
+    const serial = state.addresses.all().length + 1;
+    state.addresses.add({ id: elasticIp, tags: {}, publicIp: `198.18.${serial >> 8}.${serial & 255}` }, OLD);
+    yield `address ${elasticIp}`;
+  }
+  for (const { volumeId: id } of volumes) {
+    if (!id || state.volumes.get(id)) continue;
+    const { zone } = state.subnets.require(subnetId);
+    const disk = { sizeGiB: 8, volumeType: 'gp3', encrypted: true } as const;
+    state.volumes.add({ id, tags: {}, state: 'available', zone, createdAt, modifications: [], ...disk }, OLD);
+    yield `volume ${id}`;
+  }
+  if (launchTemplate) {
+    const { id = state.templates.newId(), name = id, version } = launchTemplate;
+    const known = state.templates.all().find((template) => template.id === id || template.name === name);
+    const count = Math.min(Math.max(Number(version) || 1, known?.versions.length ?? 0), MAX_MADE_UP_VERSIONS);
+    const data = {
+      ImageId: STAND_IN.imageId,
+      InstanceType: STAND_IN.instanceType,
+      NetworkInterfaces: [{ DeviceIndex: 0, SubnetId: subnetId }],
+    };
+    const versions = Array.from({ length: count }, () => ({ data, createdAt }));
+    if (known) state.templates.update(known, { versions });
+    else state.templates.add({ id, name, tags: {}, createdAt, defaultVersion: 1, versions }, OLD);
+    yield `launch template ${name}`;
+  }
+}
+
+async function addAdoptable(world: World, machine: Machine): Promise<string | undefined> {
+  const { imageId = SSM_PREFIX } = machine;
+  const { Instances = [] } = await world.ec2.send(
+    new RunInstancesCommand({
+      MinCount: 1,
+      MaxCount: 1,
+      ImageId: imageId.startsWith(SSM_PREFIX) ? STAND_IN.imageId : imageId,
+      InstanceType: (asList(machine.instanceType)[0] ?? STAND_IN.instanceType) as _InstanceType,
+      SubnetId: asList(machine.subnetId)[0] ?? STAND_IN.subnetId,
+      SecurityGroupIds: machine.securityGroupIds,
+      KeyName: machine.keyName,
+      TagSpecifications: [{ ResourceType: 'instance', Tags: [{ Key: TAG.adoptable, Value: world.settings.name }] }],
+    }),
+  );
+  // RunInstances' bucket refills meanwhile.
+  await world.advance(1000);
+  return Instances[0]?.InstanceId;
+}

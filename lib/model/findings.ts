@@ -1,0 +1,29 @@
+import { digest } from './digest.js';
+import type { StateRecord } from './record.js';
+import type { Finding } from './status.js';
+
+export interface Flag extends Pick<Finding, 'type' | 'resourceId' | 'action' | 'message' | 'owner'> {
+  /** Tells apart findings of one type on one resource. */
+  about?: string;
+}
+
+/** The finding for `flag`. One that `record` has open keeps its id, which is why it is not announced again. */
+export function findingOf(
+  { about, ...flag }: Flag,
+  record: Pick<StateRecord, 'kind' | 'name' | 'findings' | 'actors'>,
+  now: number,
+): Finding {
+  const prefix = `${digest([record.kind, record.name, flag.type, flag.resourceId, about])}-`;
+  const open = record.findings.find(({ findingId }) => findingId.startsWith(prefix));
+  const id = flag.resourceId.toLowerCase();
+  return {
+    findingId: open?.findingId ?? `${prefix}${Math.floor(now).toString(36)}`,
+    ...flag,
+    actor:
+      open?.actor ??
+      record.actors?.findLast(
+        ({ resourceId, explains }) => resourceId.toLowerCase() === id && (explains?.includes(flag.type) ?? true),
+      )?.arn,
+    since: open?.since ?? new Date(now).toISOString(),
+  };
+}

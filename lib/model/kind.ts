@@ -1,0 +1,64 @@
+/** What a kind says about itself. It holds no SDK, so the client, the construct and every function can load it. */
+import type * as z from 'zod/mini';
+import type { MetricName } from './environment.js';
+import type { Question, Verdict } from './gate.js';
+import type { Reading, Spec, Terms } from './item.js';
+import { type Key, type Place, sameIamName } from './names.js';
+import type { Permissions } from './policy.js';
+import type { Problem } from './problems.js';
+import type { Resource, Transition } from './record.js';
+import type { Settings } from './settings.js';
+import type { Phase } from './status.js';
+
+/** An attribute whose text names something else: an item of another kind, or a thing in AWS such as a `Role`. */
+export interface ReferenceRule {
+  attribute: string;
+  kind: string;
+  /** The name meant, if it is not the text itself. */
+  name?(text: string, place: Place): string;
+  /** Names are compared without regard to case, as IAM does. */
+  caseless?: true;
+}
+
+export type Reference = Key & Pick<ReferenceRule, 'caseless'>;
+
+export const refersTo = (references: Reference[], target: Key): boolean =>
+  references.some(
+    ({ kind, name, caseless }) =>
+      kind === target.kind && (caseless ? sameIamName(name, target.name) : name === target.name),
+  );
+
+/** A state of the kind's state machine, in which the actions that name it are performed. */
+export interface Step {
+  does: string;
+  /** The name of the Wait state that leads to it. Only a step that has one can be waited for. */
+  wait?: string;
+}
+
+export interface Definition<S extends Spec = Spec, M = unknown, W extends string = string> {
+  kind: S['kind'];
+  /** The name of its function, and of that function's state machine. */
+  workflow: W;
+  purpose: string;
+  schema: z.ZodMiniType<S> & { shape: object };
+  /** What the schema cannot say. Without `settings`, what they would forbid passes. */
+  problems?(spec: S, settings?: Settings): Problem[];
+  /** What the item says about its own deletion. */
+  terms?(spec: S): Terms;
+  /** They decide who is woken when something changes, what a deletion waits for, and the order of an apply. */
+  references: ReferenceRule[];
+  /** What its record still depends on, whatever its item says by now. */
+  uses?(memory: M): Reference[];
+  /** After this change, the items that refer to `target` are woken; with a `phase`, only those that are in it. */
+  affects?(transition: Transition<M>): { target: Key; phase?: Phase }[];
+  /** The ids of what it has in AWS, which a purge must spare. */
+  holds?(resource: Resource<S, M>): (string | undefined)[];
+  /** Asks the gate from the tables alone, for `muster pending`. `itemOf` gives any other item. */
+  mayEnd?(question: Question<S, M> & { place: Place }, itemOf: (key: Key) => Reading): Verdict;
+  /** A call to end what it holds may have reached AWS. */
+  hasBegun?(memory: M): boolean;
+  /** A metric that this change gives rise to. */
+  measure?(transition: Transition<M>): [MetricName, number] | undefined;
+  steps: Record<string, Step>;
+  permissions: Permissions;
+}

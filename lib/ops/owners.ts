@@ -1,0 +1,111 @@
+/** For a teardown run from outside: what a deployment's items still own. */
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
+import { type Connection, clientOf } from '../aws/connection.js';
+import { allRows } from '../aws/dynamodb.js';
+import { errorText, tolerate } from '../aws/errors.js';
+import { clusterIdOf } from '../kinds/cluster/spec.js';
+import type { Plain } from '../model/attributes.js';
+import { desiredTableName } from '../model/names.js';
+import { quote } from '../model/problems.js';
+import { TAG, tagValue } from '../model/tags.js';
+import { isSelected } from '../teardown/spare.js';
+import { regionsOf } from '../teardown/survey.js';
+import type { Match, Reach, Selector } from '../teardown/types.js';
+
+/** The whole teardown must not go ahead. */
+export class Refusal extends Error {
+  override name = 'Refusal';
+}
+
+interface Home {
+  deployment: string;
+  region: string;
+}
+
+/** Anyone can write a tag, and a value that cannot name a table names no deployment. */
+const TABLE_NAME = /^[\w.-]{3,255}$/;
+
+function homesOf({ tags, path, region }: Match, regions: string[]): Home[] {
+  const [, deployment, pathRegion] = /^\/muster\/([^/]+)\/([a-z0-9-]+)\/$/.exec(path ?? '') ?? [];
+  if (deployment && pathRegion) return [{ deployment, region: pathRegion }];
+  const tagged = tagValue(tags, TAG.deployment);
+  if (!tagged) return [];
+  return (region === 'global' ? regions : [region]).map((each) => ({ deployment: tagged, region: each }));
+}
+
+const nameOf = ({ deployment, region }: Home): string => `deployment ${quote(deployment)} in ${region}`;
+
+/** Undefined if there is no such deployment. */
+async function itemsOf(connection: Connection, home: Home): Promise<Plain[] | undefined> {
+  const name = desiredTableName(home.deployment);
+  if (!TABLE_NAME.test(name)) return undefined;
+  const aws = home.region === connection.region ? connection : { ...connection, region: home.region };
+  try {
+    return await tolerate(allRows({ aws, name }, { only: ['kind', 'name', 'clusterId'] }), 'missing');
+  } catch (error) {
+    throw new Refusal(
+      `Cannot tell what ${nameOf(home)} still owns, because its table ${name} could not be read: ${errorText(error)}`,
+    );
+  }
+}
+
+async function refuseLiveClusters(
+  connection: Connection,
+  home: Home,
+  items: Plain[],
+  selector: Selector,
+): Promise<void> {
+  const clusters = items.filter(({ kind }) => kind === 'Cluster');
+  if (clusters.length === 0) return;
+  const { Account = '', Arn = '' } = await clientOf(connection, STSClient).send(new GetCallerIdentityCommand({}));
+  const place = { ...home, account: Account, partition: Arn.split(':')[1] ?? 'aws' };
+  for (const item of clusters) {
+    const name = String(item.name);
+    const id = clusterIdOf({ name, clusterId: typeof item.clusterId === 'string' ? item.clusterId : undefined }, place);
+    if (isSelected(id, selector)) {
+      throw new Refusal(
+        `The cluster id ${quote(id)} belongs to the Cluster ${quote(name)} of ${nameOf(home)}. Delete that item first.`,
+      );
+    }
+  }
+}
+
+function whyOwned(match: Match, home: Home, machines: ReadonlySet<unknown>): string | undefined {
+  const machine = tagValue(match.tags, TAG.machine);
+  if (machine === undefined) return `belongs to ${nameOf(home)}`;
+  return machines.has(machine) ? `belongs to the Machine ${quote(machine)} of ${nameOf(home)}` : undefined;
+}
+
+/**
+ * The `owned` option of a teardown. It reads the desired table of `deployment` and of each one that a match names, and
+ * throws a `Refusal` if one cannot be read, or has a Cluster that the selector is about.
+ */
+export function liveOwners(
+  reach: Reach,
+  deployment: string,
+  selector: Selector,
+): (matches: Match[]) => Promise<Map<string, string>> {
+  const regions = regionsOf(reach);
+  return async (matches) => {
+    const homes = [
+      ...regions.map((region) => ({ deployment, region })),
+      ...matches.flatMap((match) => homesOf(match, regions)),
+    ];
+    const machinesAt = new Map<string, Set<unknown>>();
+    for (const [key, home] of new Map(homes.map((home) => [JSON.stringify(home), home]))) {
+      const items = await itemsOf(reach.connection, home);
+      if (!items) continue;
+      await refuseLiveClusters(reach.connection, home, items, selector);
+      machinesAt.set(key, new Set(items.filter(({ kind }) => kind === 'Machine').map(({ name }) => name)));
+    }
+    const owned = new Map<string, string>();
+    for (const match of matches) {
+      for (const home of homesOf(match, regions)) {
+        const machines = machinesAt.get(JSON.stringify(home));
+        const why = machines && whyOwned(match, home, machines);
+        if (why) owned.set(match.id, why);
+      }
+    }
+    return owned;
+  };
+}

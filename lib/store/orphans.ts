@@ -1,0 +1,37 @@
+/** The rows that hold findings about resources that no record accounts for. */
+import { deleteRow, putRow } from '../aws/dynamodb.js';
+import type { Plain } from '../model/attributes.js';
+import { same } from '../model/digest.js';
+import { type Flag, findingOf } from '../model/findings.js';
+import type { Key } from '../model/names.js';
+import { FORMAT_VERSION, type Hints } from '../model/record.js';
+import { ORPHAN_KIND } from '../model/stored-names.js';
+import type { Context } from './context.js';
+import { readableRecord } from './readable.js';
+import { stateTable } from './tables.js';
+
+/** A row is named by an instance's id, by the deployment for the reaper, or by `profileStrayName`, unlike either. */
+export const orphanKey = (name: string): Key => ({ kind: ORPHAN_KIND, name });
+export const profileOrphanName = (profile: string): string => `profile:${profile.toLowerCase()}`;
+
+/** Makes the resource's row, which was `row` when read, hold just `flags`. If it has changed since, its writer knew better. */
+export async function setOrphanFindings(
+  ctx: Context,
+  name: string,
+  row: Plain | undefined,
+  flags: Flag[],
+  actors?: Hints['actors'],
+): Promise<void> {
+  const key = orphanKey(name);
+  const record = { ...readableRecord(row ?? { ...key }), actors };
+  const findings = flags.map((flag) => findingOf(flag, record, ctx.now()));
+  if (same(findings, record.findings)) return;
+  const unchanged = row ? { when: '#rev = :rev', values: { rev: record.rev } } : { when: 'attribute_not_exists(#rev)' };
+  if (findings.length === 0) await deleteRow(stateTable(ctx), key, unchanged);
+  else
+    await putRow(
+      stateTable(ctx),
+      { ...key, findings, formatVersion: FORMAT_VERSION, rev: ctx.randomId(), seenAt: ctx.now() },
+      unchanged,
+    );
+}

@@ -1,0 +1,147 @@
+/** The reads and writes of an execution. Each write is conditional on its lease. */
+import { type Table, getRows, updateRow } from '../aws/dynamodb.js';
+import type { Plain } from '../model/attributes.js';
+import { same } from '../model/digest.js';
+import type { Spec } from '../model/item.js';
+import type { Key } from '../model/names.js';
+import { type Content, FORMAT_VERSION, type Resource, type StateRecord, parseRecord } from '../model/record.js';
+import { STATUS_ATTRIBUTES } from '../model/status.js';
+import { YIELDED, toStoredNames } from '../model/stored-names.js';
+import { LEASE_MS, SECOND_MS, TOMBSTONE_MS } from '../model/timing.js';
+import { BRAKE_KEY, parseBrake } from './brake.js';
+import type { Context } from './context.js';
+import { CONTROL_KEY, PAUSE_KEY, parseControl } from './control.js';
+import { readableRecord } from './readable.js';
+import { desiredTable, stateTable } from './tables.js';
+
+const HISTORY_ENTRIES = 6;
+
+/** The record changed under a step: it has a twin, or has lost its lease. */
+export class Outdated extends Error {
+  override name = 'Outdated';
+}
+
+export async function readResource<S extends Spec, M>(ctx: Context, { kind, name }: Key): Promise<Resource<S, M>> {
+  const key = { kind, name };
+  const readAt = ctx.now();
+  const { brake } = ctx.settings;
+  const [item, row, control, pause, brakeRow] = await getRows([
+    [desiredTable(ctx), key],
+    ...[key, CONTROL_KEY, PAUSE_KEY, ...(brake ? [BRAKE_KEY] : [])].map((one): [Table, Key] => [stateTable(ctx), one]),
+  ]);
+  return {
+    item: ctx.kinds.read<S>(item, ctx.settings),
+    record: parseRecord<M>(row ?? key),
+    readAt,
+    paused: parseControl(control, pause).paused,
+    brake: brake && parseBrake(brakeRow),
+  };
+}
+
+/** Other items than an execution's own, with their records, in the order asked. At most 50. */
+export async function readOthers<S extends Spec, M>(
+  ctx: Context,
+  keys: Key[],
+): Promise<Pick<Resource<S, M>, 'item' | 'record'>[]> {
+  const tables = [desiredTable(ctx), stateTable(ctx)];
+  const rows = await getRows(keys.flatMap((key) => tables.map((table): [Table, Key] => [table, key])));
+  return keys.map((key, index) => ({
+    item: ctx.kinds.read<S>(rows[2 * index], ctx.settings),
+    record: readableRecord<M>(rows[2 * index + 1] ?? { ...key }),
+  }));
+}
+
+export const contentOf = <M>({ status, describes, findings, reconcileState, memory }: Content<M>): Content<M> => ({
+  status,
+  describes,
+  findings,
+  reconcileState,
+  memory,
+});
+
+/** The attributes that store `content` over `record`. */
+export function contentAttributes<M>(record: StateRecord<M>, content: Content<M>, now: number): Plain {
+  const { status, describes, findings, memory } = content;
+  const changed = record.sequence === undefined || !same([status, findings], [record.status, record.findings]);
+  let { history = [] } = record.reconcileState;
+  if (history.length === 0 || status.phase !== record.status.phase || status.reason !== record.status.reason) {
+    history = [...history, { at: now, phase: status.phase, reason: status.reason }].slice(-HISTORY_ENTRIES);
+  }
+  // An expired item keeps its tombstone for as long as it is in the table.
+  const buried = status.phase === 'Deleted' && findings.length === 0 && describes === undefined;
+  return {
+    ...Object.fromEntries(STATUS_ATTRIBUTES.map((name) => [name, status[name]])),
+    findings,
+    describes,
+    formatVersion: FORMAT_VERSION,
+    private: toStoredNames(JSON.stringify({ reconcileState: { ...content.reconcileState, history }, memory })),
+    ttl: buried ? Math.floor((now + TOMBSTONE_MS) / SECOND_MS) : undefined,
+    // Counting from the time keeps it rising after a tombstone has gone, or the table was lost.
+    ...(changed && { sequence: (record.sequence ?? Math.floor(now)) + 1, updatedAt: new Date(now).toISOString() }),
+  };
+}
+
+/** Stores `content` and checks the holder in, unless there is nothing new in either. */
+export async function saveRecord<M>(
+  ctx: Context,
+  record: StateRecord<M>,
+  content: Content<M>,
+  revisitAt?: number,
+): Promise<StateRecord<M>> {
+  const { lease } = record;
+  if (!lease) throw new Outdated();
+  const working = lease.state === 'working';
+  if (working && revisitAt === record.revisitAt && same(contentOf(content), contentOf(record))) return record;
+  const now = ctx.now();
+  const rev = ctx.randomId();
+  // A timed-out function may run on beside its retry, under the same lease. The new revision passes too, so that
+  // the SDK's retry of a write whose reply was lost does not fail against itself.
+  const unchanged = record.rev === undefined ? 'attribute_not_exists(#rev)' : '#rev = :read';
+  const row = await updateRow(stateTable(ctx), record, {
+    set: {
+      ...contentAttributes(record, content, now),
+      rev,
+      revisitAt,
+      ...(!working && { lease: { holder: lease.holder, until: now + LEASE_MS, state: 'working' } }),
+    },
+    when: `#lease.#holder = :holder AND (${unchanged} OR #rev = :rev)`,
+    values: { holder: lease.holder, read: record.rev, rev },
+  });
+  if (!row) throw new Outdated();
+  // Hints that arrived since the read wait for the next one, which has an item to match.
+  const { status, describes, findings, reconcileState, memory, sequence, updatedAt, lease: held } = parseRecord<M>(row);
+  return {
+    ...record,
+    status,
+    describes,
+    findings,
+    reconcileState,
+    memory,
+    sequence,
+    updatedAt,
+    lease: held,
+    rev,
+    revisitAt,
+  };
+}
+
+const UNWOKEN = '#lease.#holder = :holder AND #wakes = :wakes';
+
+/** Lets the next wake take the lease, so that an edit need not sit out a long wait. False if one came already. */
+export async function yieldLease(ctx: Context, record: StateRecord): Promise<boolean> {
+  const set = { lease: { ...record.lease, state: YIELDED }, actors: undefined };
+  const values = { holder: record.lease?.holder, wakes: record.wakes, rev: record.rev };
+  return (await updateRow(stateTable(ctx), record, { set, when: `${UNWOKEN} AND #rev = :rev`, values })) !== undefined;
+}
+
+/** Ends the lease, unless a wake has come since the counter read `wakes`. */
+export async function endLease(ctx: Context, key: Key, holder: string, wakes: number): Promise<boolean> {
+  const set = { lease: undefined, actors: undefined };
+  return (await updateRow(stateTable(ctx), key, { set, when: UNWOKEN, values: { holder, wakes } })) !== undefined;
+}
+
+/** Ends the lease whatever is left to do, and leaves that to the next sweep or wake. */
+export async function abandon(ctx: Context, key: Key, holder: string): Promise<void> {
+  const set = { lease: undefined, revisitAt: ctx.now() };
+  await updateRow(stateTable(ctx), key, { set, when: '#lease.#holder = :holder', values: { holder } });
+}
