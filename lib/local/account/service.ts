@@ -37,8 +37,8 @@ export type Actions<Client> = {
     : never;
 };
 
-/** A finished call, for CloudTrail. */
-export interface Outcome {
+/** A call and its answer, from which the CloudTrail event is made. */
+export interface FinishedCall {
   call: Call;
   requestId: string;
   operation: Operation;
@@ -53,7 +53,7 @@ export interface ServiceDefinition<Client> {
   sdk: object;
   actions: Actions<Client>[];
   charges?(action: string, input: Record<string, unknown>): Charge[];
-  record?(outcome: Outcome, state: State): void;
+  record?(finished: FinishedCall, state: State): void;
 }
 
 type AnyAction = Action<Record<string, unknown>, object>;

@@ -3,18 +3,15 @@ import { Access } from './access.js';
 import * as kinds from './ec2/kinds.js';
 import type { Instance, InstanceChange } from './ec2/resources.js';
 import { Table, type Kind, type Resource } from './ec2/table.js';
+import { Environment } from './environment.js';
 import { Directory } from './iam/directory.js';
 import type { Knobs } from './knobs.js';
 import { Buckets } from './throttle.js';
 
-const hex = (value: number, digits: number): string => Math.floor(value).toString(16).padStart(digits, '0');
-
 /** All that the account holds. It has one region: calls to any other see the same things. */
-export class State {
+export class State extends Environment {
   private readonly tables = new Map<string, Table<Resource>>();
   private readonly slots = new Map<() => unknown, unknown>();
-  private ids = 0;
-  private requests = 0;
 
   readonly access = new Access();
   readonly buckets: Buckets;
@@ -34,10 +31,8 @@ export class State {
   readonly routeTables = this.table(kinds.ROUTE_TABLES);
   readonly vpcs = this.table(kinds.VPCS);
 
-  constructor(
-    readonly surroundings: Surroundings,
-    readonly knobs: Knobs,
-  ) {
+  constructor(surroundings: Surroundings, knobs: Knobs) {
+    super(surroundings, knobs);
     this.buckets = new Buckets(surroundings.speed);
     this.iam = new Directory(this);
   }
@@ -62,25 +57,6 @@ export class State {
   slot<T>(create: () => T): T {
     if (!this.slots.has(create)) this.slots.set(create, create());
     return this.slots.get(create) as T;
-  }
-
-  /** The time that is a simulated delay after `from`. */
-  later(delayMs: number, from: number = Date.now()): number {
-    return from + delayMs / this.surroundings.speed;
-  }
-
-  /** Seventeen hex digits: random, so that ids sort in no useful order, and counted, so that none repeats. */
-  uniqueHex(): string {
-    return `0${hex(this.surroundings.random() * 16 ** 8, 8)}${hex(++this.ids, 8)}`;
-  }
-
-  requestId(): string {
-    return `00000000-0000-4000-8000-${hex(++this.requests, 12)}`;
-  }
-
-  arn(service: string, resource: string): string {
-    const { region, account } = this.surroundings;
-    return `arn:aws:${service}:${service === 'iam' ? '' : region}:${account}:${resource}`;
   }
 
   announce(instance: Instance, previous: InstanceChange['previous']): void {

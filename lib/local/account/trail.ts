@@ -2,7 +2,7 @@
 import type { Caller } from '../wire.js';
 import { AwsError } from './errors.js';
 import type { Shape } from './protocol/shapes.js';
-import type { Outcome } from './service.js';
+import type { FinishedCall } from './service.js';
 import type { State } from './state.js';
 
 const MAX_PART_BYTES = 100_000;
@@ -68,7 +68,7 @@ function ec2Elements(value: unknown, shape: Shape): unknown {
   return elements;
 }
 
-function ec2Response({ call, operation, result, requestId }: Outcome): Fields {
+function ec2Response({ call, operation, result, requestId }: FinishedCall): Fields {
   if (operation.output.members.size === 0) return { requestId, _return: true };
   const elements = { requestId, ...(ec2Elements(result, operation.output) as Fields) };
   return WRAPPED.test(call.action) ? { [`${call.action}Response`]: elements } : elements;
@@ -84,7 +84,7 @@ function identityOf({ arn, roleArn, name }: Caller, accountId: string): Fields {
 const unlessTooBig = (part: unknown): unknown => (JSON.stringify(part).length > MAX_PART_BYTES ? null : part);
 
 function emit(
-  { call, requestId }: Outcome,
+  { call, requestId }: FinishedCall,
   state: State,
   region: string,
   request: unknown,
@@ -119,24 +119,24 @@ function emit(
   });
 }
 
-export function recordEc2Call(outcome: Outcome, state: State): void {
-  const { call, input, result } = outcome;
+export function recordEc2Call(finished: FinishedCall, state: State): void {
+  const { call, input, result } = finished;
   if (READ.test(call.action)) return;
   const { region } = state.surroundings;
   const request = ec2Request(call.action, input);
-  if (!(result instanceof AwsError)) return emit(outcome, state, region, request, ec2Response(outcome));
+  if (!(result instanceof AwsError)) return emit(finished, state, region, request, ec2Response(finished));
   const side = result.status >= 500 && result.code !== 'RequestLimitExceeded' ? 'Server' : 'Client';
-  emit(outcome, state, region, request, null, { errorCode: `${side}.${result.code}`, errorMessage: result.message });
+  emit(finished, state, region, request, null, { errorCode: `${side}.${result.code}`, errorMessage: result.message });
 }
 
 /** IAM is global, and its records all say us-east-1. */
-export function recordIamCall(outcome: Outcome, state: State): void {
-  const { call, input, operation, result } = outcome;
+export function recordIamCall(finished: FinishedCall, state: State): void {
+  const { call, input, operation, result } = finished;
   if (READ.test(call.action)) return;
   if (!(result instanceof AwsError)) {
-    return emit(outcome, state, 'us-east-1', plain(input), operation.output.members.size > 0 ? plain(result) : null);
+    return emit(finished, state, 'us-east-1', plain(input), operation.output.members.size > 0 ? plain(result) : null);
   }
   const denied = result.code === 'AccessDenied';
   const error = { errorCode: denied ? result.code : `${result.code}Exception`, errorMessage: result.message };
-  emit(outcome, state, 'us-east-1', denied ? null : plain(input), null, error);
+  emit(finished, state, 'us-east-1', denied ? null : plain(input), null, error);
 }

@@ -5,7 +5,7 @@ import { STEP_TIMEOUT_MS } from '../../../lib/model/timing.js';
 import { SHARED } from '../estate.js';
 import { FOREIGN_KEY } from '../outsiders.js';
 import type { Witness } from '../witness.js';
-import type { Outstanding } from './index.js';
+import type { Outstanding } from './outstanding.js';
 import { sharedPairs } from './wishes.js';
 
 interface Provenance {

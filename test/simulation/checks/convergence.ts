@@ -4,9 +4,8 @@ import { KINDS } from '../../../lib/kinds/index.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../lib/model/timing.js';
 import { SHARED } from '../estate.js';
 import { type Witness, isAccountWrite } from '../witness.js';
-import type { Outstanding } from './index.js';
 import { machineOutstanding } from './outstanding-machine.js';
-import { clusterOutstanding, profileOutstanding } from './outstanding.js';
+import { type Outstanding, clusterOutstanding, profileOutstanding } from './outstanding.js';
 
 /** The longest pause between tries is an hour, and one may follow another. */
 const CONVERGES_WITHIN_MS = 3 * HOUR_MS;

@@ -3,11 +3,9 @@ import { watchBorrowed } from './borrowed.js';
 import { watchBrake } from './brake.js';
 import { watchDestruction } from './destruction.js';
 import { watchInstances } from './instances.js';
+import type { Outstanding } from './outstanding.js';
 import { watchReady } from './ready.js';
 import { watchTeardown } from './teardown.js';
-
-/** Gives what is not yet as promised. Once faults stop, that must come to nothing. */
-export type Outstanding = () => string[];
 
 /** Checks P1 to P6, and the brake, at every change of the account or the state table. */
 export function watchPromises(witness: Witness): Outstanding[] {

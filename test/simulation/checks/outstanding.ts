@@ -7,6 +7,9 @@ import { expiryOf } from '../journal.js';
 import type { Witness } from '../witness.js';
 import { profileWishes, sharedPairs, unmet } from './wishes.js';
 
+/** Lists what is not yet as promised. Once faults stop, the list must become empty. */
+export type Outstanding = () => string[];
+
 export const statusText = (row: StateRow | undefined): string =>
   row ? `is ${row.phase} at revision ${row.observedRevision} (${row.reason}: ${row.message})` : 'has no record';
 

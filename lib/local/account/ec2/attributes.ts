@@ -12,7 +12,7 @@ import type { Instance, NetworkInterface } from './resources.js';
 import { checkMetadataKeys } from './tag-rules.js';
 import { blockDevicesView, groupsView, metadataView } from './views.js';
 
-type Change = Omit<sdk.ModifyInstanceAttributeRequest, 'InstanceId'>;
+type AttributeChange = Omit<sdk.ModifyInstanceAttributeRequest, 'InstanceId'>;
 
 function attributeOf(state: State, instance: Instance, name: string): sdk.InstanceAttribute {
   switch (name) {
@@ -44,10 +44,10 @@ function changeOf({
   InstanceId: _id,
   DryRun: _dryRun,
   ...change
-}: sdk.ModifyInstanceAttributeRequest): Change {
+}: sdk.ModifyInstanceAttributeRequest): AttributeChange {
   if (Attribute === undefined || Value === undefined) return change;
   const flag = { Value: Value === 'true' };
-  const forms: Partial<Record<sdk.InstanceAttributeName, Change>> = {
+  const forms: Partial<Record<sdk.InstanceAttributeName, AttributeChange>> = {
     instanceType: { InstanceType: { Value } },
     userData: { UserData: { Value: Buffer.from(Value, 'base64') } },
     disableApiTermination: { DisableApiTermination: flag },
@@ -93,7 +93,7 @@ function changeDevices(
   for (const { volume, attachment } of changes) state.volumes.update(volume, { attachment });
 }
 
-function apply(state: State, instance: Instance, change: Change): void {
+function apply(state: State, instance: Instance, change: AttributeChange): void {
   const {
     InstanceType,
     UserData,

@@ -102,11 +102,11 @@ export const INTERFACES: Kind<NetworkInterface> = {
     description: (it) => it.description,
     status: (it) => (it.attachment ? 'in-use' : 'available'),
   },
-  context: (it, state) => ({
+  context: (it, environment) => ({
     'ec2:NetworkInterfaceID': it.id,
     'ec2:AvailabilityZone': it.zone,
-    'ec2:Subnet': state.subnets.arn(it.subnetId),
-    'ec2:Vpc': state.vpcs.arn(it.vpcId),
+    'ec2:Subnet': environment.arn('ec2', `subnet/${it.subnetId}`),
+    'ec2:Vpc': environment.arn('ec2', `vpc/${it.vpcId}`),
   }),
 };
 
@@ -227,10 +227,10 @@ export const SUBNETS: Kind<Subnet> = {
     'cidr-block': (it) => it.cidr,
     state: () => 'available',
   },
-  context: (it, state) => ({
+  context: (it, environment) => ({
     'ec2:SubnetID': it.id,
     'ec2:AvailabilityZone': it.zone,
-    'ec2:Vpc': state.vpcs.arn(it.vpcId),
+    'ec2:Vpc': environment.arn('ec2', `vpc/${it.vpcId}`),
   }),
   makeUp: (id, { surroundings }) => ({
     id,
@@ -257,7 +257,10 @@ export const GROUPS: Kind<SecurityGroup> = {
     'ip-permission.group-id': (it) => groupsIn(it.ingress),
     'egress.ip-permission.group-id': (it) => groupsIn(it.egress),
   },
-  context: (it, state) => ({ 'ec2:SecurityGroupID': it.id, 'ec2:Vpc': state.vpcs.arn(it.vpcId) }),
+  context: (it, environment) => ({
+    'ec2:SecurityGroupID': it.id,
+    'ec2:Vpc': environment.arn('ec2', `vpc/${it.vpcId}`),
+  }),
   makeUp(id) {
     const name = id === DEFAULT_GROUP_ID ? 'default' : `local-${id}`;
     return { id, tags: {}, vpcId: DEFAULT_VPC_ID, name, description: name, ingress: [], egress: [] };
@@ -278,7 +281,7 @@ export const ROUTE_TABLES: Kind<RouteTable> = {
     'association.subnet-id': (it) => it.associations.flatMap((association) => association.SubnetId ?? []),
     'association.main': (it) => it.associations.some((association) => association.Main),
   },
-  context: (it, state) => ({ 'ec2:RouteTableID': it.id, 'ec2:Vpc': state.vpcs.arn(it.vpcId) }),
+  context: (it, environment) => ({ 'ec2:RouteTableID': it.id, 'ec2:Vpc': environment.arn('ec2', `vpc/${it.vpcId}`) }),
   makeUp: (id) => ({ id, tags: {}, vpcId: DEFAULT_VPC_ID, routes: [], associations: [] }),
 };
 

@@ -1,9 +1,9 @@
 /** The EC2 resources of one kind: the truth, and what EC2's eventually consistent API shows of it. */
 import type { Filter } from '@aws-sdk/client-ec2';
 import type { CheckContext } from '../access.js';
+import type { Environment } from '../environment.js';
 import { AwsError, invalidCombination, invalidValue } from '../errors.js';
 import { pageOf, type Page } from '../paging.js';
-import type { State } from '../state.js';
 import { tagValue, type Tags } from '../tags.js';
 import { parseFilters, valuesOf, type Field, type ParsedFilter } from './filters.js';
 import { ValueIndex } from './value-index.js';
@@ -33,9 +33,9 @@ export interface Kind<R extends Resource> {
   indexed?: string[];
   untaggable?: boolean;
   /** Its IAM condition keys, but for those on tags. */
-  context?(resource: R, state: State): CheckContext;
+  context?(resource: R, environment: Environment): CheckContext;
   /** Given for kinds of which any well-formed id exists. */
-  makeUp?(id: string, state: State): R;
+  makeUp?(id: string, environment: Environment): R;
 }
 
 export interface Query {
@@ -61,21 +61,23 @@ export class Table<R extends Resource> {
 
   constructor(
     readonly kind: Kind<R>,
-    private readonly state: State,
+    private readonly environment: Environment,
   ) {}
 
   newId(): string {
-    return `${this.kind.prefix}-${this.state.uniqueHex()}`;
+    return `${this.kind.prefix}-${this.environment.uniqueHex()}`;
   }
 
   arn(id: string): string {
     const resource = `${this.kind.type}/${id}`;
     const ownerless = this.kind.type === 'image' || this.kind.type === 'snapshot';
-    return ownerless ? `arn:aws:ec2:${this.state.surroundings.region}::${resource}` : this.state.arn('ec2', resource);
+    return ownerless
+      ? `arn:aws:ec2:${this.environment.surroundings.region}::${resource}`
+      : this.environment.arn('ec2', resource);
   }
 
   /** The API shows it only after `visibilityMs`, unless `shownFrom` says otherwise. */
-  add(resource: R, shownFrom: number = this.state.later(this.state.knobs.visibilityMs)): R {
+  add(resource: R, shownFrom: number = this.environment.later(this.environment.knobs.visibilityMs)): R {
     const entry = {
       resource,
       position: this.entries.length,
@@ -92,9 +94,9 @@ export class Table<R extends Resource> {
 
   update({ id }: { id: string }, changes: Partial<R>): void {
     const entry = this.stored(id);
-    const { staleReads } = this.state.knobs;
+    const { staleReads } = this.environment.knobs;
     if (staleReads) {
-      const recent = entry.past.filter(({ until }) => this.state.later(staleReads.maxAgeMs, until) >= Date.now());
+      const recent = entry.past.filter(({ until }) => this.environment.later(staleReads.maxAgeMs, until) >= Date.now());
       entry.past = [...recent, { until: Date.now(), was: { ...entry.resource } }];
     } else entry.past = [];
     Object.assign(entry.resource, changes);
@@ -108,7 +110,7 @@ export class Table<R extends Resource> {
 
   /** The API stops showing it after a while, but it stays part of the truth. */
   fade({ id }: { id: string }, afterMs: number): void {
-    this.stored(id).shownUntil = this.state.later(afterMs);
+    this.stored(id).shownUntil = this.environment.later(afterMs);
   }
 
   /** The truth. */
@@ -144,16 +146,16 @@ export class Table<R extends Resource> {
 
   /** The moment that one read shows: now, unless it is stale. */
   readTime(): number {
-    const { knobs, surroundings } = this.state;
+    const { knobs, surroundings } = this.environment;
     if (!knobs.staleReads || surroundings.random() >= knobs.staleReads.probability) return Date.now();
-    return this.state.later(-surroundings.random() * knobs.staleReads.maxAgeMs);
+    return this.environment.later(-surroundings.random() * knobs.staleReads.maxAgeMs);
   }
 
   /** Answers a Describe call. An id that is not found fails it; a filter only leaves things out. */
   describe(ids: string[] | undefined, query: Query, at: number = this.readTime()): Page<R> {
     if (!ids?.length) {
       const filters = this.parse(query.Filters);
-      return ec2Page(this.state, query, (start) => this.matching(filters, at, start));
+      return ec2Page(this.environment, query, (start) => this.matching(filters, at, start));
     }
     if (query.MaxResults !== undefined)
       throw invalidCombination('A list of ids cannot be used with the parameter maxResults');
@@ -240,8 +242,13 @@ export class Table<R extends Resource> {
   }
 
   private entry(id: string): Entry<R> | undefined {
-    if (this.kind.makeUp && !this.byId.has(id) && this.isWellFormed(id) && !this.state.knobs.missing.includes(id)) {
-      this.add(this.kind.makeUp(id, this.state), -Infinity);
+    if (
+      this.kind.makeUp &&
+      !this.byId.has(id) &&
+      this.isWellFormed(id) &&
+      !this.environment.knobs.missing.includes(id)
+    ) {
+      this.add(this.kind.makeUp(id, this.environment), -Infinity);
     }
     return this.byId.get(id);
   }
@@ -258,18 +265,22 @@ export class Table<R extends Resource> {
 
   private shown(entry: Entry<R> | undefined, at: number): R | undefined {
     if (!entry || at < entry.shownFrom || at >= entry.shownUntil) return undefined;
-    return this.state.knobs.missing.includes(entry.resource.id) ? undefined : this.version(entry, at);
+    return this.environment.knobs.missing.includes(entry.resource.id) ? undefined : this.version(entry, at);
   }
 
   private read(entry: Entry<R> | undefined, at: number): R | undefined {
     const resource = this.shown(entry, at);
-    const { knobs, surroundings } = this.state;
+    const { knobs, surroundings } = this.environment;
     const tagless = resource && knobs.taglessReads > 0 && surroundings.random() < knobs.taglessReads;
     return tagless ? { ...resource, tags: {} } : resource;
   }
 }
 
-export function ec2Page<T>(state: State, query: Query, from: (start: number) => Iterable<[number, T]>): Page<T> {
+export function ec2Page<T>(
+  environment: Environment,
+  query: Query,
+  from: (start: number) => Iterable<[number, T]>,
+): Page<T> {
   const { MaxResults: limit, NextToken: token } = query;
   if (limit !== undefined && (limit < 5 || limit > MAX_RESULTS)) {
     throw invalidValue(
@@ -277,5 +288,5 @@ export function ec2Page<T>(state: State, query: Query, from: (start: number) => 
     );
   }
   const badToken = (): AwsError => new AwsError('InvalidPaginationToken', `The token '${token}' is invalid.`);
-  return pageOf(state.knobs, { token: token || undefined, limit, from, badToken });
+  return pageOf(environment.knobs, { token: token || undefined, limit, from, badToken });
 }

@@ -1,7 +1,7 @@
 /** The account's roles and instance profiles. Names are unique ignoring case. */
 import type { Check } from '../access.js';
+import type { Environment } from '../environment.js';
 import { AwsError } from '../errors.js';
-import type { State } from '../state.js';
 import type { Tags } from '../tags.js';
 
 export interface Entity {
@@ -43,13 +43,13 @@ export class Directory {
   private readonly deletedRoles = new Set<string>();
   private created = 0;
 
-  constructor(private readonly state: State) {
+  constructor(private readonly environment: Environment) {
     this.addRole('muster-web');
   }
 
   entity(type: EntityType, name: string, path: string, tags: Tags): Entity {
-    const id = `${type === 'role' ? 'AROA' : 'AIPA'}${this.state.uniqueHex().toUpperCase()}`;
-    const arn = this.state.arn('iam', `${type}${path}${name}`);
+    const id = `${type === 'role' ? 'AROA' : 'AIPA'}${this.environment.uniqueHex().toUpperCase()}`;
+    const arn = this.environment.arn('iam', `${type}${path}${name}`);
     return { id, name, path, arn, tags, createdAt: Date.now(), position: this.created++ };
   }
 
@@ -66,7 +66,7 @@ export class Directory {
 
   findRole(name: string): Role | undefined {
     const key = name.toLowerCase();
-    const canMakeUp = this.state.knobs.makeUpRoles && !this.deletedRoles.has(key) && isValidName('role', name);
+    const canMakeUp = this.environment.knobs.makeUpRoles && !this.deletedRoles.has(key) && isValidName('role', name);
     return this.roles.get(key) ?? (canMakeUp ? this.addRole(name) : undefined);
   }
 
@@ -94,7 +94,7 @@ export class Directory {
     const role = this.findRole(roleName);
     return {
       action: 'iam:PassRole',
-      resourceArn: role?.arn ?? this.state.arn('iam', `role/${roleName}`),
+      resourceArn: role?.arn ?? this.environment.arn('iam', `role/${roleName}`),
       context: { 'iam:PassedToService': 'ec2.amazonaws.com' },
       ...(!role && { missing: true }),
     };
