@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { Context as Invocation } from 'aws-lambda';
 import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName, readEnvironment } from '../model/environment.js';
-import { Registry } from '../model/registry.js';
+import type { Registry } from '../model/registry.js';
 import { timingOf } from '../model/timing.js';
-import type { Context, Handler } from '../store/context.js';
+import type { Context, Handler, Log } from '../store/context.js';
 
 export type LambdaHandler = (event: unknown, invocation: Invocation) => Promise<unknown>;
 
@@ -29,8 +29,21 @@ async function publishMetrics(deployment: string, points: Point[]): Promise<void
 /** Call once, as the process starts. @throws if the environment is not one that the stack wrote. */
 export function lambda(kinds: Registry, handler: Handler, env: NodeJS.ProcessEnv = process.env): LambdaHandler {
   const { place, settings } = readEnvironment(env);
-  const logger = new Logger({ serviceName: place.deployment });
   const points: Point[] = [];
+  let first: Invocation | undefined;
+  let current: Invocation;
+  let logger: Logger | undefined;
+
+  /** Many invocations log nothing, so the logger is started by the first line. */
+  const log = (level: keyof Log) => (message: string, fields?: object) => {
+    const isNew = !logger;
+    logger ??= new Logger({ serviceName: place.deployment });
+    // Powertools reports the first invocation that it is given as the cold start.
+    if (isNew) logger.addContext(first!);
+    if (current !== first) logger.addContext(current);
+    // Nested, so that a field called `message` or `level` is kept.
+    logger[level](message, { fields });
+  };
 
   const context: Context = {
     aws: { region: place.region },
@@ -40,17 +53,13 @@ export function lambda(kinds: Registry, handler: Handler, env: NodeJS.ProcessEnv
     timing: timingOf(settings),
     now: () => Date.now(),
     randomId: () => randomBytes(10).toString('hex'),
-    // Nested, so that a field called `message` or `level` is kept.
-    log: {
-      info: (message, fields) => logger.info(message, { fields }),
-      warn: (message, fields) => logger.warn(message, { fields }),
-      error: (message, fields) => logger.error(message, { fields }),
-    },
+    log: { info: log('info'), warn: log('warn'), error: log('error') },
     metric: (name, value) => void points.push({ name, value }),
   };
 
   return async (event, invocation) => {
-    logger.addContext(invocation);
+    first ??= invocation;
+    current = invocation;
     try {
       return await handler(context, event);
     } finally {

@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, it, vi } from 'vitest';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { lambda } from '../../lib/engine/lambda.js';
 import { KINDS } from '../../lib/kinds/index.js';
 import { environmentOf } from '../../lib/model/environment.js';
@@ -63,6 +63,20 @@ describe('a deployed function', () => {
       },
     ]);
     expect(JSON.stringify(lines)).not.toContain('hunter2');
+  });
+
+  it.each([true, false])('reports a cold start for the first invocation alone (it logs: %s)', async (logsFirst) => {
+    vi.stubEnv('AWS_LAMBDA_INITIALIZATION_TYPE', 'on-demand');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const lines = output();
+    const handler = lambda(KINDS, async ({ log }, logs) => logs && ['a', 'b'].forEach((text) => log.info(text)), env);
+    await handler(logsFirst, invocation);
+    await handler(true, { ...invocation, awsRequestId: 'request-2' });
+    const [cold, warm] = [
+      { function_request_id: 'request-1', cold_start: true },
+      { function_request_id: 'request-2', cold_start: false },
+    ];
+    expect(lines).toMatchObject([...(logsFirst ? [cold, cold] : []), warm, warm]);
   });
 
   it('names the variable that is missing', () => {
