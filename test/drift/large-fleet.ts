@@ -35,10 +35,10 @@ export async function multiply(world: World, item: { name: string; terminationPr
   const ctx = world.context();
   const listing = await listEverything(ctx);
   const resources = [...listing.resources.values()].filter(({ record }) => !record.memory) as MachineResource[];
-  const { observe } = await machineSurveyor.survey(ctx, listing, resources);
+  const survey = await machineSurveyor.survey(ctx, listing, resources);
   for (const resource of resources) {
     const { record } = resource;
-    const observed = { ...(await observe(resource)), protected: item.terminationProtection };
+    const observed = { ...(await survey.observe(resource)), protected: item.terminationProtection };
     const { content } = machineSurveyor.plan(planInputOf(ctx, resource, observed));
     const row = { kind: record.kind, name: record.name, ...contentAttributes(record, content, ctx.now()) };
     await putRow(stateTable(ctx), row);

@@ -1,0 +1,54 @@
+/** The linter's configuration, tried on files that break it: a pattern that matched nothing would pass in silence. */
+import { spawnSync } from 'node:child_process';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+
+const REFUSED = {
+  'lib/model/a.ts': '../aws/ec2.js',
+  'lib/model/b.ts': '@aws-sdk/client-ec2',
+  'lib/aws/a.ts': '../store/records.js',
+  'lib/teardown/families/a.ts': '../../kinds/index.js',
+  'lib/store/a.ts': '../engine/wake.js',
+  'lib/engine/sweep/a.ts': '../../kinds/index.js',
+  'lib/engine/plan/a.ts': '../../store/records.js',
+  'lib/engine/plan/b.ts': '../wake.js',
+  'lib/engine/plan/gate/a.ts': '../../wake.js',
+  'lib/kinds/machine/a.ts': '../../infra/wiring.js',
+  'lib/kinds/machine/definition.ts': '@aws-sdk/client-ec2',
+  'lib/kinds/machine/plan/a.ts': '@aws-sdk/client-ec2',
+  'lib/kinds/machine/plan/b.ts': '../../../aws/ec2.js',
+  'lib/kinds/machine/plan/c.ts': '../observe.js',
+  'lib/kinds/machine/plan/d.ts': '../../../engine/wake.js',
+  'lib/infra/a.ts': '../local/index.js',
+  'lib/client/a.ts': '../cli/text.js',
+  'lib/ops/a.ts': '../local/index.js',
+  'lib/local/a.ts': '../cli/text.js',
+  'test/one.ts': './other.js',
+  'test/other.ts': './one.js',
+};
+
+const ALLOWED = {
+  'lib/engine/a.ts': '../store/records.js',
+  'lib/engine/plan/gate/b.ts': '../builder.js',
+  'lib/kinds/machine/plan/e.ts': '../memory.js',
+  'lib/kinds/machine/plan/f.ts': '../../../engine/plan/check.js',
+  'lib/cli/a.ts': '../local/index.js',
+};
+
+test('the linter refuses an import from a higher layer, I/O in a planner, and a cycle', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'muster-layers-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  copyFileSync('.oxlintrc.json', join(folder, '.oxlintrc.json'));
+  for (const [file, from] of Object.entries({ ...REFUSED, ...ALLOWED })) {
+    mkdirSync(join(folder, dirname(file)), { recursive: true });
+    writeFileSync(join(folder, file), `import { value as other } from '${from}';\nexport const value = other;\n`);
+  }
+  const { stdout } = spawnSync(resolve('node_modules/.bin/oxlint'), ['--format=json'], {
+    cwd: folder,
+    encoding: 'utf8',
+  });
+  const flagged = JSON.parse(stdout).diagnostics.map(({ filename }) => filename);
+  expect([...new Set(flagged)].sort()).toEqual(Object.keys(REFUSED).sort());
+});
