@@ -29,6 +29,39 @@ const CLIENTS = {
   ],
 };
 
+/** The commands that change anything outside Muster's own tables, state machines and events. */
+const WRITES = {
+  dispatch: {},
+  publish: {},
+  drift: {},
+  sweep: {},
+  machine: {
+    ec2: `AssociateAddress AssociateIamInstanceProfile AttachVolume CreateTags DeleteTags DetachVolume
+      DisassociateAddress DisassociateIamInstanceProfile ModifyInstanceAttribute ModifyInstanceMetadataOptions
+      ModifyNetworkInterfaceAttribute ModifyVolume MonitorInstances ReplaceIamInstanceProfileAssociation RunInstances
+      StartInstances StopInstances TerminateInstances UnmonitorInstances`,
+    // For the profile behind `iamRole`.
+    iam: 'AddRoleToInstanceProfile CreateInstanceProfile RemoveRoleFromInstanceProfile',
+  },
+  profile: {
+    iam: `AddRoleToInstanceProfile CreateInstanceProfile DeleteInstanceProfile RemoveRoleFromInstanceProfile
+      TagInstanceProfile UntagInstanceProfile`,
+  },
+  // Shared tags, and what a purge deletes.
+  cluster: {
+    ec2: `CancelSpotInstanceRequests CreateTags DeleteInternetGateway DeleteLaunchTemplate DeleteNatGateway
+      DeleteNetworkInterface DeleteRouteTable DeleteSecurityGroup DeleteSnapshot DeleteSubnet DeleteTags DeleteVolume
+      DeleteVpc DeleteVpcEndpoints DetachInternetGateway DisassociateAddress DisassociateRouteTable ReleaseAddress
+      RevokeSecurityGroupEgress RevokeSecurityGroupIngress TerminateInstances`,
+    'elastic-load-balancing': 'DeleteLoadBalancer',
+    'elastic-load-balancing-v2': 'DeleteLoadBalancer DeleteTargetGroup',
+    iam: 'DeleteInstanceProfile RemoveRoleFromInstanceProfile',
+    'route-53': 'ChangeResourceRecordSets DeleteHostedZone',
+    // S3's client brings CreateSession with it.
+    s3: 'CreateSession DeleteBucket DeleteObject DeleteObjects',
+  },
+};
+
 // Outside the checkout, where a bundle can find no node_modules.
 const folder = mkdtempSync(join(tmpdir(), 'muster-bundles-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -48,6 +81,19 @@ describe.each(Object.keys(FUNCTIONS))('the %s bundle', (name) => {
   it('holds only the SDK clients that it uses', () => {
     const clients = files.flatMap((file) => /@aws-sdk\/client-([\w-]+)/.exec(file)?.[1] ?? []);
     expect([...new Set(clients)].sort()).toEqual(CLIENTS[name]);
+  });
+
+  it("holds no writes but its own kind's", () => {
+    const commands = files.flatMap((file) => {
+      const [, client, command] = /@aws-sdk\/client-([\w-]+)\/.*\/commands\/(\w+)Command\.js$/.exec(file) ?? [];
+      return client ? [`${client}:${command}`] : [];
+    });
+    const writes = commands.filter((one) => !/^(dynamodb|sfn|eventbridge):|:(Describe|Get|Head|List)/.test(one));
+    const own = Object.entries(WRITES[name]).flatMap(([client, text]) =>
+      text.split(/\s+/).map((command) => `${client}:${command}`),
+    );
+    expect(commands).toContain('dynamodb:UpdateItem');
+    expect(new Set(writes)).toEqual(new Set(own));
   });
 
   it('holds nothing of the local cloud, the command, CDK or the tests', () => {
