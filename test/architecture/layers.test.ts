@@ -50,5 +50,5 @@ test('the linter refuses an import from a higher layer, I/O in a planner, and a 
     encoding: 'utf8',
   });
   const flagged = JSON.parse(stdout).diagnostics.map(({ filename }) => filename);
-  expect([...new Set(flagged)].sort()).toEqual(Object.keys(REFUSED).sort());
+  expect(new Set(flagged)).toEqual(new Set(Object.keys(REFUSED)));
 });
