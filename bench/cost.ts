@@ -22,7 +22,10 @@ const PRICE = {
 };
 const HOURS_A_MONTH = 730;
 
-/** What no emulator can count. Lambda gives a whole core at 1,769 MiB, and polls a queue five at a time, 20 s each. */
+/**
+ * Figures that no emulator can count. Lambda gives a whole core at 1,769 MiB, and keeps five 20-second polls open on a
+ * queue.
+ */
 const ASSUMED = {
   callMs: 100,
   listingMs: 1000,
@@ -91,7 +94,7 @@ export async function restFor(world: World, size: number): Promise<(sweepCpuMs: 
   };
 }
 
-/** A machine put, Ready and deleted, with a role whose profile exists already. */
+/** The cost of one machine, from its put to Ready to its deletion. Its role's profile exists already. */
 export async function lifeRows(): Promise<Row[]> {
   const world = await World.open({ sweeps: false, account: { bootMs: BOOT_MS, shutdownMs: ASSUMED.shutdownMs } });
   await world.put({ ...MACHINE, name: 'first' });

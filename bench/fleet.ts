@@ -15,7 +15,9 @@ export const BOOT_MS = 30 * SECOND_MS;
 
 const TARGETS: Record<number, number> = { 1000: 1.2, 10_000: 1.15 };
 
-/** RunInstances' bucket holds 5, and refills at 2 a second. */
+/**
+ * The least time in which EC2 allows this many launches: RunInstances' token bucket holds 5, and refills at 2 a second.
+ */
 export const floorSeconds = (machines: number): number => Math.max(0, machines - 5) / 2;
 
 export interface Fleet {

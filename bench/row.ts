@@ -2,7 +2,7 @@
 export interface Row {
   measure: string;
   value: number;
-  /** Absent for a figure that is only reported. */
+  /** The budget that the figure must not exceed. Absent for a figure that is only reported. */
   most?: number;
   detail?: string;
 }

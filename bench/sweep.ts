@@ -16,7 +16,8 @@ export interface Recording {
   answers: Map<string, WireResponse>;
 }
 
-// A write carries the time, so it is known by its action alone.
+// The key under which an answer is recorded. A write's body holds the time and so never repeats: its key is its action
+// alone.
 const keyOf = (target: unknown, body: string): string => (String(target).endsWith('.UpdateItem') ? 'UpdateItem' : body);
 
 export async function recordSweep(world: World): Promise<Recording> {

@@ -12,7 +12,8 @@ import { putRow, updateRow } from '../lib/aws/dynamodb.js';
 import { FORMAT_VERSION } from '../lib/model/record.js';
 import { HOUR_MS, MINUTE_MS } from '../lib/model/timing.js';
 import { desiredTable, stateTable } from '../lib/store/tables.js';
-import { callsOf, detailsOf, worldWithMachine, writesSince } from './support/machines.js';
+import { detected } from './support/findings.js';
+import { callsOf, worldWithMachine, writesSince } from './support/machines.js';
 import { createWorld } from './support/world.js';
 
 const FORMATS = readdirSync('test/fixtures').filter((name) => name.startsWith('format-'));
@@ -74,7 +75,7 @@ describe.each(FORMATS)('a deployment stored in %s', (format) => {
         facts({ ...row, ...(row.name === 'in-flight' && inFlight) }),
       );
     }
-    expect([writesSince(world, 0), detailsOf(world, 'Drift Detected')]).toEqual([[], []]);
+    expect([writesSince(world, 0), detected(world)]).toEqual([[], []]);
   });
 
   it('is deleted under its own terms, and returns what it borrowed', async () => {

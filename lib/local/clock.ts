@@ -66,7 +66,7 @@ export class VirtualClock {
     Object.assign(globalThis, real);
   }
 
-  /** A timer of the cloud's: it fires only when something else moves time. Returns how to cancel it. */
+  /** Sets a timer for the cloud. It never moves time by itself, unlike the program's. Returns how to cancel it. */
   readonly schedule = (delayMs: number, run: () => void): (() => void) => this.#add(delayMs, run, false);
 
   /** Moves time until `reached`, which is asked whenever nothing can run. False if `limitMs` passed first. */
@@ -106,7 +106,7 @@ export class VirtualClock {
     this.#driving = false;
   }
 
-  /** Ends one goal or fires one timer. */
+  /** Resolves one `until` that is over, or else fires one timer. */
   #step(): void {
     while (this.#timers.peek() && !this.#timers.peek()?.run) this.#timers.pop();
     const next = this.#timers.peek();
@@ -138,7 +138,8 @@ export class VirtualClock {
     this.#retire(timer);
     this.#now = timer.at;
     this.#insideCloud = !timer.outside;
-    // From a promise's continuation, this runs once every promise that the timer lets go on has done so.
+    // A tick that is queued from a promise's continuation runs after all the promise callbacks that the timer has set
+    // off.
     process.nextTick(() => (this.#insideCloud = false));
     run?.();
   }
@@ -155,7 +156,7 @@ export class VirtualClock {
       }),
       setTimeout: (run: Callback, delayMs = 0, ...args: unknown[]) =>
         new Handle(this.#add(delayMs, () => run(...args), !this.#insideCloud)),
-      // An interval never ends, so it cannot be what the program waits for.
+      // An interval never ends, so it must not move time by itself as the program's timeouts do.
       setInterval: (run: Callback, delayMs = 1, ...args: unknown[]) => {
         const tick = (): void => {
           handle.cancel = this.schedule(Math.max(1, delayMs), tick);

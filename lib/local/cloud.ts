@@ -42,7 +42,9 @@ const UPSTREAM_SERVICES = ['ec2', 'iam', 'ssm', 'elasticloadbalancing', 's3', 'r
 
 export type Service = (call: Call, fault: Fault) => WireResponse | Promise<WireResponse>;
 
-/** What becomes of a dead sandbox's calls. Each is a new promise, so that what waits on it can be collected. */
+/**
+ * A call from a crashed sandbox never settles. Each gets a new promise, so that its waiters can be garbage-collected.
+ */
 const nowhere = (): Promise<never> => new Promise(() => {});
 
 /** As the SDK's own HTTP handler reports it. */
@@ -57,7 +59,7 @@ export class Cloud {
   readonly bus: Bus;
   readonly sqs: Sqs;
   readonly faults: Faults;
-  /** By signing name. These come before the account and the upstream, and more may be added. */
+  /** Services by signing name. These are tried before the account and the upstream, and more may be added. */
   readonly services: Map<string, Service>;
   /** For anyone who is not one of Muster's functions. */
   readonly connection: Connection;
@@ -161,7 +163,7 @@ export class Cloud {
     if (delayMs / this.runtime.speed >= 1) await this.runtime.sleep(delayMs);
   }
 
-  /** On the global timer, so that a virtual clock sees who is waiting. */
+  /** Uses the global timer, so that the virtual clock can tell whether the cloud or the test is waiting. */
   async #hold(delayMs: number): Promise<void> {
     this.runtime.track('held calls', 1);
     await new Promise((resolve) => setTimeout(resolve, delayMs / this.runtime.speed));

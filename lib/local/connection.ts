@@ -27,7 +27,9 @@ const OWN_SETTINGS = {
   defaultUserAgentProvider: () => Promise.resolve([]),
 };
 
-/** Writes the credential scope, by which calls are routed, and spares the hashing that nothing here would check. */
+/**
+ * Writes only the credential scope, by which calls are routed. Nothing here checks a signature, so none is computed.
+ */
 class ScopeSigner {
   constructor(private readonly scope: { region: string; service: string }) {}
 
@@ -63,7 +65,7 @@ export function connect(region: string, accessKeyId: string, transport: Transpor
   const connection = {
     ...OWN_SETTINGS,
     region,
-    // Never dialled. Were a client to drop the handler, it would find nothing on this port.
+    // Never connected to. If a client ever lost its request handler, it would reach a closed local port and not AWS.
     endpoint: 'http://127.0.0.1:9',
     credentials: { accessKeyId, secretAccessKey: 'local' },
     signerConstructor: ScopeSigner,

@@ -35,7 +35,7 @@ export interface Services {
 }
 
 const FIRST_SWEEP_MS = 2 * SECOND_MS;
-/** However high the speed, sweeps leave the process time for other work. */
+/** The shortest real pause between sweeps, so that at a high speed they do not take all of the process's time. */
 const LEAST_SWEEP_PAUSE_MS = 100;
 
 export class Deployment {
@@ -98,7 +98,7 @@ export class Deployment {
     return this.functions[SCHEDULED].invoke(event);
   }
 
-  /** A sweep that overruns its period, as it may when sped up, delays the next by as long again. */
+  /** A sweep can overrun its period when time is sped up. The next then waits for as long as that one took. */
   async #sweepForEver(): Promise<void> {
     const { runtime, settings } = this.host;
     const began = Date.now();

@@ -25,7 +25,7 @@ export interface Fault {
 export type Deliveries = number[];
 
 export interface Choice<T> {
-  when?: (subject: T) => boolean;
+  when?: (occurrence: T) => boolean;
   /** Lets this many matches pass first. */
   skip?: number;
   /** @default until lifted */
@@ -40,24 +40,24 @@ export interface CallChoice extends Choice<CallRecord> {
 }
 
 export interface Injection {
-  /** How often it has struck. */
+  /** How many times the fault has been injected. */
   hits: number;
   lift(): void;
 }
 
 /** The first hook with an answer decides. */
 class Hooks<T, Answer> {
-  readonly #hooks = new Map<Injection, (subject: T) => Answer | undefined>();
+  readonly #hooks = new Map<Injection, (occurrence: T) => Answer | undefined>();
 
-  add(hook: (subject: T) => Answer | undefined): Injection {
+  add(hook: (occurrence: T) => Answer | undefined): Injection {
     const injection: Injection = { hits: 0, lift: () => void this.#hooks.delete(injection) };
     this.#hooks.set(injection, hook);
     return injection;
   }
 
-  ask(subject: T): Answer | undefined {
+  ask(occurrence: T): Answer | undefined {
     for (const [injection, hook] of this.#hooks) {
-      const answer = hook(subject);
+      const answer = hook(occurrence);
       if (answer === undefined) continue;
       injection.hits++;
       return answer;
@@ -70,11 +70,11 @@ class Hooks<T, Answer> {
   }
 }
 
-function chosen<T, Answer>(choice: Choice<T>, answer: Answer): (subject: T) => Answer | undefined {
+function chosen<T, Answer>(choice: Choice<T>, answer: Answer): (occurrence: T) => Answer | undefined {
   const { when, skip = 0, times = Infinity } = choice;
   let seen = 0;
-  return (subject) => {
-    if (seen >= skip + times || (when && !when(subject))) return undefined;
+  return (occurrence) => {
+    if (seen >= skip + times || (when && !when(occurrence))) return undefined;
     return seen++ < skip ? undefined : answer;
   };
 }
@@ -104,7 +104,7 @@ const STATUS_BY_CODE: Record<string, number> = {
 
 export const statusOfCode = (code: string): number => STATUS_BY_CODE[code] ?? 400;
 
-/** The state that faults reach into. */
+/** The parts of the cloud that faults act on directly. */
 interface Targets {
   wipeTable(name: string): void;
   abortExecutions(when: (execution: { name: string; input: string }) => boolean): number;
@@ -153,7 +153,7 @@ export class Faults {
     return this.inject(choice, { crash: moment });
   }
 
-  /** Past the function's timeout, the invocation is ended and the call never arrives. */
+  /** Delays the call. If the function times out meanwhile, the invocation is ended and the call never arrives. */
   hold(choice: CallChoice, holdMs: number): Injection {
     return this.inject(choice, { holdMs });
   }

@@ -37,7 +37,7 @@ export class InvocationError extends Error {
 
 const MISTAKES = [TypeError, RangeError, ReferenceError, SyntaxError];
 
-/** A programming mistake, also one that was wrapped in another error or made into text. */
+/** Finds a programming mistake, such as a TypeError, even if it was wrapped in another error or turned into text. */
 function mistakeIn(value: unknown): Error | string | undefined {
   if (typeof value === 'string') return MISTAKES.some(({ name }) => value.startsWith(`${name}: `)) ? value : undefined;
   if (!(value instanceof Error)) return undefined;
@@ -52,7 +52,7 @@ export function contextOn(aws: Connection, source: string, host: Host, random: R
     (level: LogLine['level']): Log['info'] =>
     (message, fields) => {
       runtime.notices.emit('log', { time: Date.now(), source, level, message, fields });
-      // A handler that outlives one bad record only logs what went wrong with it.
+      // A handler that carries on after one bad record only logs the error, so logs are searched for mistakes too.
       const mistake = mistakeIn(fields?.['error']);
       if (mistake) runtime.reportBug(source, mistake);
     };
@@ -70,7 +70,7 @@ export function contextOn(aws: Connection, source: string, host: Host, random: R
 }
 
 class Sandbox {
-  /** Its calls go nowhere. */
+  /** The sandbox has crashed or timed out, so its calls are never answered. */
   dead = false;
   /** Ends the invocation as its caller sees it, whatever the handler goes on to do. */
   fail: (error: InvocationError) => void = () => {};
@@ -174,7 +174,10 @@ export class LocalFunction {
   }
 }
 
-/** The identifiers in a partial batch response. Undefined when the whole batch failed, as it does on an unknown one. */
+/**
+ * The failed identifiers in a partial batch response. Undefined if the whole batch failed, as it does when an
+ * identifier is unknown.
+ */
 export async function failuresOf(
   reader: LocalFunction,
   Records: unknown[],

@@ -26,7 +26,7 @@ const TRACKED = 'queue messages';
 
 export class Queue {
   readonly arn: string;
-  /** Those that are visible. */
+  /** The messages that are visible, and so not those being handled. */
   readonly messages: Message[] = [];
   inFlight = 0;
   #cancelWindow: (() => void) | undefined;

@@ -1,4 +1,4 @@
-/** What the services of one local cloud share: time, chance, counters and observers. */
+/** What the services of one local cloud share: timers, random numbers, counters and observers. */
 import { EventEmitter } from 'node:events';
 import type { FunctionName } from '../infra/wiring.js';
 import type { MetricName } from '../model/environment.js';
@@ -47,7 +47,7 @@ export interface Notices {
 /** What AWS would bill. */
 export class Usage {
   invocations: Partial<Record<FunctionName, number>> = {};
-  /** Of simulated time, which passes only in calls and waits. */
+  /** In simulated time, which passes only during calls and waits. */
   invocationMs: Partial<Record<FunctionName, number>> = {};
   transitions = 0;
   readUnits = 0;
@@ -68,7 +68,7 @@ export interface RuntimeOptions {
   schedule?: Schedule;
 }
 
-/** Node fires a longer one at once. */
+/** Node fires a timer that is longer than this at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const realSchedule: Schedule = (delayMs, run) => {

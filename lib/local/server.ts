@@ -71,7 +71,7 @@ function send({ status, headers, body }: WireResponse, incoming: IncomingMessage
   outgoing.end(body);
 }
 
-/** Without those that describe one hop's connection. */
+/** The headers, less the hop-by-hop ones, which must not be forwarded. */
 export function flatHeaders({ headers }: IncomingMessage): Record<string, string> {
   const kept = Object.entries(headers).filter(([name]) => !HOP_HEADERS.includes(name));
   return Object.fromEntries(kept.map(([name, value]) => [name, String(value)]));

@@ -148,7 +148,7 @@ export class World {
     return clientOf(this.connection, SFNClient);
   }
 
-  /** As a function's, but its calls are the user's. */
+  /** A context like the one that a function gets, but whose calls count as the user's. */
   context(): Context {
     return contextOn(this.connection, 'user', this.cloud.hostOf(this.settings), this.#random);
   }
@@ -236,7 +236,7 @@ export class World {
     if (this.bugs[0]) throw this.bugs[0];
   }
 
-  #gaveUp(wish: string, limitMs: number): Error {
+  #gaveUp(awaited: string, limitMs: number): Error {
     const work = [...this.cloud.runtime.underWay].map(([what, count]) => `${count} ${what}`);
     const records = (this.#deployment ? this.records() : [])
       .slice(0, 10)
@@ -245,7 +245,7 @@ export class World {
       .filter(({ level }) => level === 'error')
       .slice(-3)
       .map(logText);
-    const heading = `After ${limitMs / MINUTE_MS} simulated minutes, still not ${wish}`;
+    const heading = `After ${limitMs / MINUTE_MS} simulated minutes, still not ${awaited}`;
     return new GaveUp([heading, `Under way: ${work.join(', ') || 'nothing'}`, ...records, ...errors].join('\n'));
   }
 }

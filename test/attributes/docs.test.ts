@@ -5,9 +5,11 @@ import { KINDS } from '../../lib/kinds/index.js';
 import { PHASES, STATUS_ATTRIBUTES } from '../../lib/model/status.js';
 import { TAG } from '../../lib/model/tags.js';
 import { muster } from '../support/cli.js';
-import { WEB } from '../support/machines.js';
+import { WEB, manyTags } from '../support/machines.js';
+import { launchElsewhere, outside } from '../support/outsider.js';
+import { expectAtRest } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { allocateAddress, createVolume, expectAtRest, launchElsewhere, manyTags, outside } from './support.js';
+import { allocateAddress, createVolume } from './support.js';
 
 const page = readFileSync('docs/items.md', 'utf8');
 const section = (heading) => page.split(/^## /m).find((text) => text.startsWith(`${heading}\n`));

@@ -1,8 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, worldWithMachine, writesSince } from '../support/machines.js';
+import { driftOf } from '../support/findings.js';
+import { WEB, callsOf, instanceOf, statesOf, worldWithMachine, writesSince } from '../support/machines.js';
+import { outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { apply, driftOf, expectAtRest, instanceOf, letSweepPass, outside, statesOf, volumeAt } from './support.js';
+import { volumeAt } from './support.js';
 
 const [A, B, C] = ['sg-0000000a', 'sg-0000000b', 'sg-0000000c'];
 const ROOT = '/dev/xvda';
@@ -14,7 +17,10 @@ const diskAt = (device) => (world) => {
 const SMALL = { sizeGiB: 20, type: 'gp3', iops: 3000, throughput: 125, deleteOnTermination: true };
 const LARGE = { sizeGiB: 40, type: 'gp3', iops: 6000, throughput: 500, deleteOnTermination: false };
 
-/** `read` gives what AWS holds, in the item's words. `meddle` takes it away from `second`. */
+/**
+ * `read` gives what AWS holds, in the form of the item's attribute. `meddle` changes it from outside, so that it
+ * differs from `second`.
+ */
 const ROWS = [
   {
     attribute: 'securityGroupIds',

@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, statusesOf, untilPhase, worldWithMachine } from '../support/machines.js';
-import { apply, driftOf, expectAtRest, instanceOf, letSweepPass, outside, statesOf } from './support.js';
+import { driftOf } from '../support/findings.js';
+import { WEB, callsOf, instanceOf, statesOf, statusesOf, untilPhase, worldWithMachine } from '../support/machines.js';
+import { outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 
 const LARGER = { ...WEB, instanceType: 't3.large' };
 const RESTARTED = { instanceType: 't3.large', state: 'running', boots: 2 };

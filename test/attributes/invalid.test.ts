@@ -2,9 +2,9 @@ import { expect, it } from 'vitest';
 import { KINDS } from '../../lib/kinds/index.js';
 import { problemsMessage } from '../../lib/model/item.js';
 import { parseSettings } from '../../lib/model/settings.js';
-import { WEB, callsOf, worldWithMachine, writesSince } from '../support/machines.js';
+import { WEB, callsOf, manyTags, worldWithMachine, writesSince } from '../support/machines.js';
+import { apply, expectAtRest } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { apply, expectAtRest, manyTags } from './support.js';
 
 const GROUP = 'sg-0abc1234';
 const settings = parseSettings({ allowedSubnets: [WEB.subnetId, 'subnet-0def5678'], allowedSecurityGroups: [GROUP] });

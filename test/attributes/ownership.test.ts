@@ -1,23 +1,22 @@
 /** How an instance comes to be Muster's, and ceases to be. */
 import { describe, expect, it } from 'vitest';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
-import { createWorld } from '../support/world.js';
+import { driftOf } from '../support/findings.js';
 import {
   OWNER,
-  apply,
-  createVolume,
-  driftOf,
-  expectAtRest,
+  WEB,
   instanceOf,
-  launchElsewhere,
-  letSweepPass,
-  lose,
   manyTags,
-  outside,
   statesOf,
-  volumeOf,
-} from './support.js';
+  untilPhase,
+  worldWithMachine,
+  writesSince,
+} from '../support/machines.js';
+import { launchElsewhere, outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
+import { inMinutes } from '../support/time.js';
+import { createWorld } from '../support/world.js';
+import { createVolume, lose, volumeOf } from './support.js';
 
 const RELEASED = { 'muster:released': 'muster' };
 const ADOPTABLE = { 'muster:adoptable': 'muster' };
@@ -239,8 +238,6 @@ describe('adopt', () => {
 });
 
 describe('expiresAt', () => {
-  const inMinutes = (minutes) => new Date(Date.now() + minutes * MINUTE_MS).toISOString();
-
   async function expectEndAt(world, expiresAt) {
     await untilPhase(world, 'Deleted');
     const late = world.account.instances().at(-1).terminatedAt - Date.parse(expiresAt);

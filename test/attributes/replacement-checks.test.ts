@@ -1,16 +1,27 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { withItems } from '../cli/fixtures.js';
-import { WEB, callsOf, dryRunsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { isDryRun } from '../support/calls.js';
+import { withItems } from '../support/cli.js';
+import {
+  WEB,
+  callsOf,
+  dryRunsOf,
+  instanceOf,
+  statesOf,
+  untilPhase,
+  worldWithMachine,
+  writesSince,
+} from '../support/machines.js';
+import { launchElsewhere, outside } from '../support/outsider.js';
+import { apply } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { apply, createTemplate, createVolume, instanceOf, launchElsewhere, outside, statesOf } from './support.js';
+import { createTemplate, createVolume } from './support.js';
 
 const IMAGE = 'ami-0def5678';
 const GROUP = 'sg-0def5678';
-/** `WEB` is in zone b. */
+/** A subnet in zone c. That of `WEB` is in zone b. */
 const SUBNET_C = 'subnet-0def5678';
 const launchTemplate = { name: 'base' };
-const isDryRun = ({ params }) => Boolean(params.DryRun);
 const DRY_RUN = { action: 'RunInstances', when: isDryRun };
 
 /** Each changes the account, and gives the attributes that the item gets beside its new token. */

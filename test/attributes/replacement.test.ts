@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { driftOf } from '../support/findings.js';
+import { WEB, callsOf, instanceOf, statesOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { apply, driftOf, expectAtRest, instanceOf, letSweepPass, lose, statesOf, volumeAt } from './support.js';
+import { lose, volumeAt } from './support.js';
 
 const KEY = 'arn:aws:kms:us-east-1:123456789012:key/11111111-1111-4111-8111-111111111111';
 const base64 = (text) => Buffer.from(text).toString('base64');

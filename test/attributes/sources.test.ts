@@ -3,20 +3,11 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { MAX_USER_DATA_BYTES } from '../../lib/kinds/machine/rules.js';
 import { HOUR_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, untilPhase } from '../support/machines.js';
+import { OWNER, WEB, callsOf, instanceOf, statesOf, untilPhase } from '../support/machines.js';
+import { outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import {
-  OWNER,
-  apply,
-  createTemplate,
-  expectAtRest,
-  instanceOf,
-  letSweepPass,
-  lose,
-  outside,
-  statesOf,
-  volumeAt,
-} from './support.js';
+import { createTemplate, lose, volumeAt } from './support.js';
 
 const [OLD, NEW] = ['ami-0000000a', 'ami-0000000b'];
 const GROUP = 'sg-0000000a';

@@ -1,21 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, untilPhase, worldWithMachine } from '../support/machines.js';
+import { driftOf } from '../support/findings.js';
+import { WEB, callsOf, instanceOf, statesOf, untilPhase, worldWithMachine } from '../support/machines.js';
+import { outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import {
-  allocateAddress,
-  apply,
-  createVolume,
-  driftOf,
-  expectAtRest,
-  instanceOf,
-  letSweepPass,
-  lose,
-  outside,
-  statesOf,
-  volumeAt,
-  volumeOf,
-} from './support.js';
+import { allocateAddress, createVolume, lose, volumeAt, volumeOf } from './support.js';
 
 /** A Ready machine with the user's own volume and address. */
 async function worldWithBorrowed(attributes = {}) {
@@ -142,11 +132,11 @@ describe("the user's own volume and address", () => {
 
   it('are named in the status when they do not exist, or are in another zone', async () => {
     const { world } = await worldWithMachine();
-    const astray = await createVolume(world, 'subnet-0abc1235');
+    const inOtherZone = await createVolume(world, 'subnet-0abc1235');
     for (const [attributes, words] of [
       [{ elasticIp: 'eipalloc-0abc1234' }, 'eipalloc-0abc1234 does not exist'],
       [{ volumes: [{ device: '/dev/sdf', volumeId: 'vol-0abc1234' }] }, 'vol-0abc1234 does not exist'],
-      [{ volumes: [{ device: '/dev/sdf', volumeId: astray }] }, `${astray} is in us-east-1c`],
+      [{ volumes: [{ device: '/dev/sdf', volumeId: inOtherZone }] }, `${inOtherZone} is in us-east-1c`],
     ]) {
       await apply(world, { ...WEB, ...attributes });
       expect(world.status('web')).toMatchObject({ phase: 'Degraded', message: expect.stringContaining(words) });
@@ -226,7 +216,7 @@ describe('a volume that the launch made', () => {
     await expectAtRest(world);
   });
 
-  it("awaits no replacement when the account encrypts it against the item's wish", async () => {
+  it('awaits no replacement when the account encrypts it although the item says not to', async () => {
     const world = await createWorld();
     world.account.onChange(() => {
       for (const volume of world.account.volumes()) world.account.state.volumes.update(volume, { encrypted: true });

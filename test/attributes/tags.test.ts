@@ -1,19 +1,11 @@
 import { expect, it } from 'vitest';
 import { machineSchema } from '../../lib/kinds/machine/spec.js';
 import { toAttributes } from '../../lib/model/attributes.js';
-import { WEB, worldWithMachine } from '../support/machines.js';
+import { driftOf } from '../support/findings.js';
+import { OWNER, WEB, instanceOf, manyTags, statesOf, worldWithMachine } from '../support/machines.js';
+import { outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import {
-  OWNER,
-  apply,
-  driftOf,
-  expectAtRest,
-  instanceOf,
-  letSweepPass,
-  manyTags,
-  outside,
-  statesOf,
-} from './support.js';
 
 /** Of the instance, its interface and its volume. */
 function tagsOfParts(world) {

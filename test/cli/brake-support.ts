@@ -1,25 +1,19 @@
 /** What the tests of the brake's commands share. */
-import { DRIFT_DETECTED } from '../../lib/model/events.js';
 import { muster } from '../support/cli.js';
-import { detailsOf } from '../support/machines.js';
+import { detected } from '../support/findings.js';
+import { machine, sortedLiveIds } from '../support/machines.js';
+import { untilAllReady } from '../support/status.js';
 import { type World, type WorldOptions, createWorld } from '../support/world.js';
-import { machine } from './fixtures.js';
-
-export const liveIds = (world: World) =>
-  world.account
-    .liveInstances()
-    .map(({ id }) => id)
-    .sort();
 
 /** A world at rest, whose first sweep has stored its settings, with these machines Ready. */
 export async function fleet(items: (string | object)[], settings: WorldOptions['settings'] = {}) {
   const world = await createWorld({ settings });
   for (const item of items) await world.put(typeof item === 'string' ? machine(item) : item);
   await world.advance(3000);
-  await world.until(() => world.records().every(({ phase }) => phase === 'Ready'));
+  await untilAllReady(world);
   await world.settle();
   const idOf = Object.fromEntries(world.records().map(({ name, instanceId }) => [name, instanceId]));
-  return { world, idOf, ids: liveIds(world) };
+  return { world, idOf, ids: sortedLiveIds(world) };
 }
 
 /** Runs a command line, which has no quotes. */
@@ -39,5 +33,4 @@ export const pending = async (world: World) => brief(await json(world, 'pending'
 export const untilHeld = (world: World, ...names: string[]) =>
   world.until(() => names.every((name) => world.status(name)?.reason === 'AwaitingApproval'));
 
-export const brakeFindings = (world: World) =>
-  detailsOf(world, DRIFT_DETECTED).filter(({ type }) => type === 'BrakeEngaged');
+export const brakeFindings = (world: World) => detected(world).filter(({ type }) => type === 'BrakeEngaged');

@@ -5,11 +5,13 @@ import { MusterClient } from '../../lib/client/index.js';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
 import { CONTROL_KEY } from '../../lib/store/control.js';
-import { writesOf } from '../ops/support.js';
+import { writesOf } from '../support/calls.js';
+import { withItems } from '../support/cli.js';
 import { commandsOf, patternOf } from '../support/docs.js';
-import { callsOf } from '../support/machines.js';
-import { brakeFindings, brief, fleet, json, liveIds, pending, run, untilHeld } from './brake-support.js';
-import { machine, stored, withItems } from './fixtures.js';
+import { callsOf, machine, sortedLiveIds } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
+import { stored } from '../support/reads.js';
+import { brakeFindings, brief, fleet, json, pending, run, untilHeld } from './brake-support.js';
 
 const failing = (message) => ({ code: 1, stderr: expect.stringContaining(message) });
 
@@ -33,7 +35,7 @@ describe('a script that deletes all eight machines, under a brake of three', () 
       expect((await run(world, `undelete ${name}`)).code).toBe(0);
     }
     await world.advance(HOUR_MS);
-    expect(liveIds(world)).toEqual(ids);
+    expect(sortedLiveIds(world)).toEqual(ids);
     expect(await pending(world)).toEqual(['g removed terminate approval', 'h removed terminate approval']);
     expect(await run(world, 'doctor')).toMatchObject({ code: 2, stdout: expect.stringMatching(/failed +brake/) });
     return made;
@@ -50,7 +52,7 @@ describe('a script that deletes all eight machines, under a brake of three', () 
     const { world, ids } = await afterSixArePutBack();
     expect((await run(world, 'undelete --all')).stdout).toBe('Machine/g created\nMachine/h created\n');
     await world.advance(20 * MINUTE_MS);
-    expect([liveIds(world), callsOf(world, 'TerminateInstances')]).toEqual([ids, []]);
+    expect([sortedLiveIds(world), callsOf(world, 'TerminateInstances')]).toEqual([ids, []]);
     expect(world.records().map(({ phase }) => phase)).toEqual(Array(8).fill('Ready'));
     await expectOneFindingAndAFreeBrake(world);
   });
@@ -59,7 +61,7 @@ describe('a script that deletes all eight machines, under a brake of three', () 
     const { world, ids, idOf } = await afterSixArePutBack();
     expect((await run(world, 'approve --yes')).stdout).toBe('Machine/g approved\nMachine/h approved\n');
     await world.advance(20 * MINUTE_MS);
-    expect(liveIds(world)).toEqual(ids.filter((id) => id !== idOf.g && id !== idOf.h));
+    expect(sortedLiveIds(world)).toEqual(ids.filter((id) => id !== idOf.g && id !== idOf.h));
     await expectOneFindingAndAFreeBrake(world);
   });
 });
@@ -91,7 +93,7 @@ describe('muster approve', () => {
     expect((await run(world, 'approve a', { stdin: 'y\n', terminal: true })).code).toBe(0);
     await world.until(() => callsOf(world, 'TerminateInstances').length > 0, 10_000);
     await world.advance(10 * MINUTE_MS);
-    expect([liveIds(world), await pending(world)]).toEqual([[idOf.b], ['b removed terminate approval']]);
+    expect([sortedLiveIds(world), await pending(world)]).toEqual([[idOf.b], ['b removed terminate approval']]);
   });
 
   it('lets go nothing that came while it was asking', async () => {
@@ -108,7 +110,7 @@ describe('muster approve', () => {
     const io = { stdin, stdout: output, stderr: output, env: {}, connection: world.connection };
     expect(await runProgram(['approve'], io)).toBe(1);
     await world.advance(10 * MINUTE_MS);
-    expect(liveIds(world)).toEqual(ids.filter((id) => id !== idOf.a));
+    expect(sortedLiveIds(world)).toEqual(ids.filter((id) => id !== idOf.a));
   });
 
   it('refuses a name that fits two kinds', async () => {
@@ -210,7 +212,7 @@ describe('--dry-run', () => {
     });
     expect(writes).toEqual([]);
 
-    // One that went within the hour counts, as the real deletion then shows.
+    // A deletion within the last hour counts against the limit, as the real deletion below confirms.
     await run(world, 'delete machine a --wait');
     expect(await dry('delete machine b')).toEqual(['engages', 'b removed terminate approval']);
     await run(world, 'delete machine b');
@@ -235,18 +237,18 @@ describe('muster replace --cancel', () => {
     });
     await withItems(world, 'apply', [machine('web')]);
     await world.advance(20 * MINUTE_MS);
-    expect([liveIds(world), world.status('web').phase, await pending(world)]).toEqual([ids, 'Ready', []]);
+    expect([sortedLiveIds(world), world.status('web').phase, await pending(world)]).toEqual([ids, 'Ready', []]);
   });
 
   it('keeps the instance of a replacement whose every call was denied', async () => {
     const { world, ids } = await fleet(['web']);
-    const allow = world.account.deny(({ action }) => action === 'ec2:TerminateInstances');
+    const allow = deny(world, 'ec2:TerminateInstances');
     await run(world, 'replace web');
     await world.advance(10 * MINUTE_MS);
     expect((await run(world, 'replace --cancel web')).code).toBe(0);
     allow();
     await world.advance(30 * MINUTE_MS);
-    expect([liveIds(world), world.status('web').phase]).toEqual([ids, 'Ready']);
+    expect([sortedLiveIds(world), world.status('web').phase]).toEqual([ids, 'Ready']);
   });
 
   it("works during a pause, changes nothing else, and warns that a manifest's token would come back", async () => {
@@ -310,7 +312,7 @@ describe('the client', () => {
     await world.advance(10 * MINUTE_MS);
 
     expect(await client.approve([b])).toEqual([]);
-    expect([liveIds(world), await client.pending()]).toEqual([ids.filter((id) => id !== idOf.a), []]);
+    expect([sortedLiveIds(world), await client.pending()]).toEqual([ids.filter((id) => id !== idOf.a), []]);
     const services = world.calls.slice(from).flatMap(({ caller, service }) => (caller === 'user' ? [service] : []));
     expect([...new Set(services)]).toEqual(['dynamodb']);
   });
@@ -330,5 +332,5 @@ it('undoes a mistaken deletion as the manual shows', async () => {
     await world.advance(5000);
   }
   await world.advance(10 * MINUTE_MS);
-  expect([liveIds(world), await json(world, 'drift')]).toEqual([ids, []]);
+  expect([sortedLiveIds(world), await json(world, 'drift')]).toEqual([ids, []]);
 });

@@ -1,7 +1,7 @@
 import { Ajv } from 'ajv';
 import { expect, it } from 'vitest';
 import { manifestJsonSchema } from '../../lib/cli/json-schema.js';
-import { machine } from './fixtures.js';
+import { machine } from '../support/machines.js';
 
 const accepts = new Ajv({ strict: false, validateFormats: false }).compile(manifestJsonSchema());
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { muster } from '../support/cli.js';
-import { callsOf, dryRunsOf, untilPhase, worldWithMachine } from '../support/machines.js';
-import { machine, withItems } from './fixtures.js';
+import { muster, withItems } from '../support/cli.js';
+import { callsOf, dryRunsOf, machine, untilPhase, worldWithMachine } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
 
 const IMAGE = 'ami-0def5678';
 const EARLIER = [machine('web')];
@@ -27,7 +27,7 @@ describe('plan, for a replacement', () => {
 
   it.each(['ec2:DescribeImages', 'ec2:DescribeKeyPairs'])('says that it may not call %s', async (denied) => {
     const { world } = await worldWithMachine();
-    world.account.deny(({ action }) => action === denied);
+    deny(world, denied);
     const { code, stdout } = await withItems(world, 'plan', REPLACING);
     expect(code).toBe(0);
     expect(stdout).toContain(`! not checked for the replacement: ${denied} was denied`);

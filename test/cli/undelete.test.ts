@@ -3,16 +3,17 @@ import { describe, expect, it } from 'vitest';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { KEPT_KIND } from '../../lib/model/record.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { writesOf } from '../ops/support.js';
+import { writesOf } from '../support/calls.js';
+import { machine, sortedLiveIds } from '../support/machines.js';
+import { stored } from '../support/reads.js';
 import { createWorld } from '../support/world.js';
-import { fleet, json, liveIds, pending, run, untilHeld } from './brake-support.js';
-import { machine, stored } from './fixtures.js';
+import { fleet, json, pending, run, untilHeld } from './brake-support.js';
 
 const BRAKE = { brake: {} };
 const keptRows = (world) => world.deployment.state.all().filter(({ kind }) => kind === KEPT_KIND);
 
 /** An item that launches nothing, since it is invalid. */
-const draft = (name, more = {}) => ({ kind: 'Machine', name, ...more });
+const invalidItem = (name, more = {}) => ({ kind: 'Machine', name, ...more });
 
 async function afterRemoving(items, options = {}) {
   const world = await createWorld({ settings: BRAKE, sweeps: false, ...options });
@@ -40,7 +41,7 @@ describe('a removed item', () => {
     ['at the full 400 KB', { notes: { B: new Uint8Array(randomBytes(400 * 1024 - 30)) } }],
   ])('comes back exactly as it was, %s', async (_, attributes) => {
     const world = await createWorld({ settings: BRAKE, sweeps: false });
-    await world.putRaw({ ...toAttributes(draft('web')), ...attributes });
+    await world.putRaw({ ...toAttributes(invalidItem('web')), ...attributes });
     const original = await stored(world, 'web');
     await world.remove('web');
     await world.settle();
@@ -51,15 +52,15 @@ describe('a removed item', () => {
 
   it('is kept even if its name is as long as DynamoDB allows', async () => {
     const name = 'x'.repeat(2048);
-    const world = await afterRemoving([draft(name)]);
+    const world = await afterRemoving([invalidItem(name)]);
     expect((await run(world, `undelete ${name}`)).code).toBe(0);
   });
 
   it('is kept when it is put back within the same batch of the stream', async () => {
     const world = await createWorld({ settings: BRAKE, sweeps: false });
-    await world.put(draft('web', { revision: 'old' }));
+    await world.put(invalidItem('web', { revision: 'old' }));
     await world.remove('web');
-    await world.put(draft('web', { revision: 'new' }));
+    await world.put(invalidItem('web', { revision: 'new' }));
     await world.settle();
     expect(keptRows(world)).toMatchObject([{ itemKind: 'Machine', itemName: 'web' }]);
 
@@ -73,7 +74,7 @@ describe('a removed item', () => {
     const when = ({ eventName }) => eventName === 'REMOVE';
     world.faults.deliverRecords('muster-desired', [0, MINUTE_MS], { when, times: 1 });
     for (const revision of ['old', 'new']) {
-      await world.put(draft('web', { revision }));
+      await world.put(invalidItem('web', { revision }));
       await world.remove('web');
       await world.advance(2000);
     }
@@ -83,8 +84,8 @@ describe('a removed item', () => {
   });
 
   it('does not stand in for a later one whose removal has not been kept', async () => {
-    const world = await afterRemoving([draft('web', { revision: 'old' })]);
-    await world.put(draft('web', { revision: 'new' }));
+    const world = await afterRemoving([invalidItem('web', { revision: 'old' })]);
+    await world.put(invalidItem('web', { revision: 'new' }));
     await world.settle();
     await world.remove('web');
     expect(await run(world, 'undelete web')).toMatchObject({ code: 1, stderr: expect.stringContaining('Not kept') });
@@ -104,7 +105,7 @@ describe('a removed item', () => {
   });
 
   it('counts as gone after 7 days, though its row is still there', async () => {
-    const world = await afterRemoving([draft('a'), draft('b')]);
+    const world = await afterRemoving([invalidItem('a'), invalidItem('b')]);
     await world.advance(7 * DAY_MS - MINUTE_MS);
     expect((await run(world, 'undelete a')).code).toBe(0);
     await world.advance(2 * MINUTE_MS);
@@ -115,13 +116,13 @@ describe('a removed item', () => {
   });
 
   it('is not kept without a brake', async () => {
-    const world = await afterRemoving([draft('web')], { settings: {} });
+    const world = await afterRemoving([invalidItem('web')], { settings: {} });
     expect(keptRows(world)).toEqual([]);
     expect((await run(world, 'undelete web')).stderr).toContain('only with the setting brake');
   });
 
   it('shows in no listing, event or log', async () => {
-    const world = await afterRemoving([draft('web', { userData: 'secret' })]);
+    const world = await afterRemoving([invalidItem('web', { userData: 'secret' })]);
     await world.sweep();
     expect((await json(world, 'get --all')).map(({ kind, name }) => `${kind}/${name}`)).toEqual(['Machine/web']);
     expect([await json(world, 'drift'), await pending(world)]).toEqual([[], []]);
@@ -132,13 +133,13 @@ describe('a removed item', () => {
 
 describe('muster undelete', () => {
   it('puts back what others need first', async () => {
-    const world = await afterRemoving([draft('web'), { kind: 'Cluster', name: 'ci' }]);
+    const world = await afterRemoving([invalidItem('web'), { kind: 'Cluster', name: 'ci' }]);
     expect((await run(world, 'undelete web ci machine/web')).stdout).toBe('Cluster/ci created\nMachine/web created\n');
   });
 
   it('changes nothing if a name is not kept, is ambiguous, or is missing', async () => {
-    const world = await afterRemoving([draft('a'), draft('both'), { kind: 'Cluster', name: 'both' }]);
-    await world.put(draft('there'));
+    const world = await afterRemoving([invalidItem('a'), invalidItem('both'), { kind: 'Cluster', name: 'both' }]);
+    await world.put(invalidItem('there'));
     const writes = await writesOf(world, async () => {
       for (const [words, message] of [
         [' a typo there', 'Not kept: typo, there.'],
@@ -159,11 +160,11 @@ describe('muster undelete', () => {
   });
 
   it('does not overwrite an item that is written at the last moment', async () => {
-    const world = await afterRemoving([draft('web', { revision: 'old' })]);
+    const world = await afterRemoving([invalidItem('web', { revision: 'old' })]);
     world.faults.hold({ action: 'PutItem', caller: 'user', times: 1 }, 1000);
     const undeleting = run(world, 'undelete web');
     await new Promise((resolve) => setTimeout(resolve, 500));
-    await world.put(draft('web', { revision: 'new' }));
+    await world.put(invalidItem('web', { revision: 'new' }));
     await world.advance(1000);
     expect((await undeleting).code).toBe(1);
     expect((await stored(world, 'web')).revision).toEqual({ S: 'new' });
@@ -176,8 +177,8 @@ describe('muster undelete', () => {
 
     const { code, stderr } = await run(world, 'undelete web --wait');
     expect([code, stderr]).toEqual([0, expect.stringContaining('so this launches a new one')]);
-    expect(liveIds(world)).toHaveLength(1);
-    expect(liveIds(world)).not.toEqual(ids);
+    expect(sortedLiveIds(world)).toHaveLength(1);
+    expect(sortedLiveIds(world)).not.toEqual(ids);
   });
 
   it('saves a machine during the delay, with no warning', async () => {
@@ -187,7 +188,7 @@ describe('muster undelete', () => {
     expect(await pending(world)).toEqual(['web removed terminate delay']);
     expect(await run(world, 'undelete --all')).toEqual({ code: 0, stdout: 'Machine/web created\n', stderr: '' });
     await world.advance(10 * MINUTE_MS);
-    expect([liveIds(world), world.status('web').phase]).toEqual([ids, 'Ready']);
+    expect([sortedLiveIds(world), world.status('web').phase]).toEqual([ids, 'Ready']);
   });
 
   it.each(['--all', 'a z app ci'])('puts back every kind, and those that the brake counts last: %s', async (words) => {
@@ -204,7 +205,8 @@ describe('muster undelete', () => {
     for (const { name, kind } of [items[0], items[1], items[3]]) await world.remove(name, kind);
     await world.advance(2 * MINUTE_MS);
 
-    // Were the counted one written beside the release, the brake would let the release go meanwhile.
+    // If the counted deletion were written at the same time as the release, the brake would let the release through
+    // meanwhile.
     world.faults.hold(
       { action: 'PutItem', caller: 'user', when: ({ params }) => params.Item.name.S === 'z' },
       10 * MINUTE_MS,
@@ -214,7 +216,7 @@ describe('muster undelete', () => {
     expect((await undeleting).map(({ name }) => name)).toEqual(['ci', 'app', 'z', 'a']);
     await world.advance(10 * MINUTE_MS);
     expect(world.records().map(({ phase }) => phase)).toEqual(Array(4).fill('Ready'));
-    expect([liveIds(world), world.account.tagsOf(idOf.z)]).toEqual([ids, tags]);
+    expect([sortedLiveIds(world), world.account.tagsOf(idOf.z)]).toEqual([ids, tags]);
   });
 
   it('with --all, names what is not kept, and puts the rest back', async () => {

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { muster } from '../support/cli.js';
+import { muster, withItems } from '../support/cli.js';
+import { machine } from '../support/machines.js';
+import { stored } from '../support/reads.js';
 import { type World, createWorld } from '../support/world.js';
-import { machine, stored, withItems } from './fixtures.js';
 
 const tablesOnly = () => createWorld({ handlers: false, sweeps: false });
 

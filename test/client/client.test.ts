@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { MusterClient } from '../../lib/client/index.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { liveInstances, machine, stored } from '../cli/fixtures.js';
+import { machine } from '../support/machines.js';
+import { liveInstances, stored } from '../support/reads.js';
 import { type WorldOptions, createWorld } from '../support/world.js';
 
 const key = { kind: 'Machine', name: 'a' };

@@ -8,33 +8,25 @@ import { type Cluster, clusterIdOf } from '../../lib/kinds/cluster/spec.js';
 import { KINDS } from '../../lib/kinds/index.js';
 import { emptyRecord } from '../../lib/model/record.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
+import { isWrite } from '../support/calls.js';
+import { DETECTORS, NOTICE_MS, addCluster, deployed, removeCluster } from '../support/clusters.js';
+import { detected } from '../support/findings.js';
+import { LAUNCH, addMachine } from '../support/machines.js';
+import { QUIET, quietHour } from '../support/rest.js';
+import { untilStatus } from '../support/status.js';
+import { inMinutes } from '../support/time.js';
 import type { World } from '../support/world.js';
-import {
-  DETECTORS,
-  LAUNCH,
-  NOTICE_MS,
-  QUIET,
-  addCluster,
-  addMachine,
-  alerts,
-  deployed,
-  isWrite,
-  quietHour,
-  reaches,
-  removeCluster,
-} from './support.js';
 
 const statusOf = (world: World, name: string) => world.status(name, 'Cluster')!;
 const put = (world: World, name: string, attributes: object = {}) =>
   world.put({ kind: 'Cluster', name, ...attributes });
-const inMinutes = (minutes: number) => new Date(Date.now() + minutes * MINUTE_MS).toISOString();
 
 describe("a cluster's id", () => {
   it('is in a plan made before anything exists, which writes nothing', async () => {
     const { world } = await deployed();
     const ctx = world.context();
     const plain = { kind: 'Cluster', name: 'shop', shared: ['subnet-0abc1234'] };
-    const subject = {
+    const resource = {
       item: KINDS.read(plain),
       record: emptyRecord<ClusterMemory>(plain),
       readAt: ctx.now(),
@@ -42,7 +34,7 @@ describe("a cluster's id", () => {
     };
 
     const { content, actions } = clusterWorkflow.plan(
-      planInputOf(ctx, subject, await clusterWorkflow.observe(ctx, subject)),
+      planInputOf(ctx, resource, await clusterWorkflow.observe(ctx, resource)),
     );
 
     expect(world.calls.filter(isWrite)).toEqual([]);
@@ -121,7 +113,7 @@ describe("a cluster's id", () => {
     const { world } = await deployed({ settings: { purge: true } });
 
     await put(world, 'a', { clusterId, purge: { alsoMatch: [{ key: 'env', value }] } });
-    await reaches(world, 'Cluster', 'a', 'Invalid');
+    await untilStatus(world, 'Cluster', 'a', 'Invalid');
 
     expect(statusOf(world, 'a').message).toContain(
       `alsoMatch[0] must have the cluster's id, ${clusterIdOf({ name: 'a', clusterId }, world.place)}`,
@@ -139,9 +131,9 @@ describe("a cluster's machines", () => {
       tags: { tier: 'own' },
       volumes: [{ device: '/dev/sdf', sizeGiB: 1 }],
     });
-    await reaches(world, 'Machine', 'node', 'Pending', 'WaitingForCluster');
+    await untilStatus(world, 'Machine', 'node', 'Pending', 'WaitingForCluster');
     await addCluster(world, 'a', { clusterId: 'prod', tags: { team: 'one', tier: 'inherited', old: '1' } });
-    await reaches(world, 'Machine', 'node', 'Ready');
+    await untilStatus(world, 'Machine', 'node', 'Ready');
     const { id, interfaceIds, volumeIds } = world.account.instances()[0]!;
     const all = () => [id, ...interfaceIds, ...volumeIds].map((part) => world.account.tagsOf(part));
     const own = {
@@ -159,7 +151,7 @@ describe("a cluster's machines", () => {
 
     expect(all()).toEqual(Array(4).fill({ ...own, team: 'two' }));
     expect(world.account.instances()).toHaveLength(1);
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it.each(DETECTORS)('hold up its deletion, and keep their shared tags meanwhile (by $by)', async ({ options }) => {
@@ -179,7 +171,7 @@ describe("a cluster's machines", () => {
     await world.until(() => Object.keys(world.account.tagsOf(LAUNCH.subnetId)).length === 0);
 
     expect(world.account.instance(id)!.state).toBe('terminated');
-    await reaches(world, 'Cluster', 'a', 'Deleted');
+    await untilStatus(world, 'Cluster', 'a', 'Deleted');
     expect(statusOf(world, 'a').reason).toBeUndefined();
   });
 
@@ -188,7 +180,7 @@ describe("a cluster's machines", () => {
     await addCluster(world, 'a');
     await world.put({ name: 'node', ...LAUNCH, cluster: 'a', paused: true });
     await world.remove('a', 'Cluster');
-    await reaches(world, 'Cluster', 'a', 'Deleting', 'WaitingForMachines');
+    await untilStatus(world, 'Cluster', 'a', 'Deleting', 'WaitingForMachines');
 
     await world.remove('node');
     await world.settle();
@@ -213,7 +205,7 @@ describe("a cluster's machines", () => {
     expect(await quietHour(world)).toEqual(QUIET);
 
     await addCluster(world, 'a', { ...item, expiresAt: inMinutes(60) });
-    await reaches(world, 'Machine', 'node', 'Ready');
+    await untilStatus(world, 'Machine', 'node', 'Ready');
     expect(world.account.liveInstances()).toHaveLength(1);
   });
 
@@ -229,7 +221,7 @@ describe("a cluster's machines", () => {
 
     await put(world, 'a', item);
 
-    await reaches(world, 'Cluster', 'a', 'Deleted', 'Expired');
+    await untilStatus(world, 'Cluster', 'a', 'Deleted', 'Expired');
     expect(world.account.liveInstances()).toEqual([]);
   });
 });
@@ -247,12 +239,12 @@ describe('a cluster', () => {
     const { world } = await deployed();
     await addCluster(world, 'a', { clusterId: 'prod', shared: [LAUNCH.subnetId] });
     world.faults.wipeTable('muster-desired');
-    await world.until(() => alerts(world).length > 0);
+    await world.until(() => detected(world).length > 0);
     await world.advance(9 * MINUTE_MS);
-    expect(alerts(world)).toMatchObject([{ type: 'OrphanRecord', resourceId: 'prod' }]);
+    expect(detected(world)).toMatchObject([{ type: 'OrphanRecord', resourceId: 'prod' }]);
     expect(world.account.tagsOf(LAUNCH.subnetId)).not.toEqual({});
 
-    await reaches(world, 'Cluster', 'a', 'Deleted');
+    await untilStatus(world, 'Cluster', 'a', 'Deleted');
 
     expect(world.account.tagsOf(LAUNCH.subnetId)).toEqual({});
   });
@@ -308,7 +300,7 @@ describe('the example for Kubernetes nodes', () => {
     const items = parseItems(example, 'kubernetes.yaml', world.settings).items.map(({ item }) => item);
     const { shared } = items[0] as Cluster;
     for (const item of items) await world.put(item);
-    for (const { kind, name } of items) await reaches(world, kind, name, 'Ready');
+    for (const { kind, name } of items) await untilStatus(world, kind, name, 'Ready');
     expect(world.records().filter(({ reason }) => reason)).toEqual([]);
     expect(world.account.liveInstances().map(({ tags }) => tags['kubernetes.io/cluster/lab-1'])).toEqual(
       Array(3).fill('owned'),
@@ -322,9 +314,9 @@ describe('the example for Kubernetes nodes', () => {
     await build.volume(owned);
 
     for (const { kind, name } of items) await world.remove(name, kind);
-    for (const { kind, name } of items) await reaches(world, kind, name, 'Deleted');
+    for (const { kind, name } of items) await untilStatus(world, kind, name, 'Deleted');
 
-    expect(build.census()).toEqual(shared!.toSorted());
+    expect(build.snapshot()).toEqual(shared!.toSorted());
     expect(shared!.map((id) => world.account.tagsOf(id))).toEqual([{}, {}, {}]);
   });
 });

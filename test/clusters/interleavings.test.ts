@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import type { Fault } from '../../lib/local/faults.js';
 import { missingTags } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { deployed, sharedRows } from './support.js';
+import { deployed, sharedRows } from '../support/clusters.js';
 
 const SEED = Number(process.env.PROPERTY_SEED ?? 20_260_105);
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 8);
@@ -28,7 +28,7 @@ const usersTags = fc.record(
 const move = fc.record({
   name: fc.constantFrom(...NAMES),
   /** Absent for a deletion. Otherwise, for each subnet: not shared, shared, or shared with this value for a further tag. */
-  wish: fc.option(fc.array(fc.constantFrom('no', 'plain', '1', '1', '2'), { minLength: 2, maxLength: 2 }), {
+  desired: fc.option(fc.array(fc.constantFrom('no', 'plain', '1', '1', '2'), { minLength: 2, maxLength: 2 }), {
     freq: 3,
     nil: undefined,
   }),
@@ -81,12 +81,12 @@ it('clusters that join and leave in any order, with crashes at any write, leave 
       .flat()
       .map(({ fault, ...choice }) => world.faults.inject({ ...choice, caller: 'cluster', times: 1 }, fault));
 
-    const wishes = new Map<string, string[] | undefined>();
-    for (const { name, wish, pauseMs } of moves) {
-      wishes.set(name, wish);
-      const shared = subnets.filter((_, n) => wish?.[n] !== 'no');
-      const further = subnets.flatMap((id, n) => (/\d/.test(wish?.[n] ?? '') ? [[id, { [ELB]: wish![n] }]] : []));
-      if (wish)
+    const desiredByName = new Map<string, string[] | undefined>();
+    for (const { name, desired, pauseMs } of moves) {
+      desiredByName.set(name, desired);
+      const shared = subnets.filter((_, n) => desired?.[n] !== 'no');
+      const further = subnets.flatMap((id, n) => (/\d/.test(desired?.[n] ?? '') ? [[id, { [ELB]: desired![n] }]] : []));
+      if (desired)
         await world.put({ kind: 'Cluster', name, clusterId: name, shared, sharedTags: Object.fromEntries(further) });
       else await world.remove(name, 'Cluster');
       await world.advance(pauseMs);
@@ -94,8 +94,8 @@ it('clusters that join and leave in any order, with crashes at any write, leave 
 
     await world.advance(30 * MINUTE_MS);
     for (const [n, actual] of tagsNow().entries()) {
-      const sharers = [...wishes].filter(([, wish]) => wish && wish[n] !== 'no');
-      const values = sharers.map(([, wish]) => wish![n]!).filter((value) => value !== 'plain');
+      const sharers = [...desiredByName].filter(([, desired]) => desired && desired[n] !== 'no');
+      const values = sharers.map(([, desired]) => desired![n]!).filter((value) => value !== 'plain');
       expect(actual).toEqual({
         ...Object.fromEntries(sharers.map(([name]) => [keyOf(name), 'shared'])),
         ...(values.length > 0 && { [ELB]: expect.toBeOneOf(values) }),

@@ -1,9 +1,14 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { setPaused } from '../../lib/store/control.js';
+import { type Builder, OWNED, tagged } from '../support/builder.js';
+import { addCluster, deployed, removeCluster } from '../support/clusters.js';
+import { detected } from '../support/findings.js';
+import { LAUNCH, addMachine } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
+import { QUIET, quietHour } from '../support/rest.js';
+import { untilStatus } from '../support/status.js';
 import type { World } from '../support/world.js';
-import { type Builder, OWNED, tagged } from '../teardown/builder.js';
-import { QUIET, addCluster, addMachine, alerts, deployed, quietHour, reaches, removeCluster } from './support.js';
 
 const PROD = { clusterId: 'prod', purge: true };
 const statusOf = (world: World) => world.status('a', 'Cluster')!;
@@ -18,7 +23,7 @@ describe('a purge', () => {
     const build = await purging();
     const { world } = build;
     await build.cluster('namesake', { Name: 'a', 'kubernetes.io/cluster/prod-2': 'owned', 'installer/id': 'prod-2' });
-    const before = build.census();
+    const before = build.snapshot();
     await addCluster(world, 'a', {
       clusterId: 'prod',
       purge: { data: true, alsoMatch: [{ key: 'installer/id', value: 'prod' }] },
@@ -34,16 +39,16 @@ describe('a purge', () => {
     await world.remove('node');
     await removeCluster(world, 'a');
 
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
     expect(statusOf(world).reason).toBeUndefined();
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it('names an untagged interface that blocks it, tries ever more slowly, and finishes once that is gone', async () => {
     const build = await purging();
     const { world } = build;
     const { vpc, subnet } = await build.network({});
-    const before = build.census();
+    const before = build.snapshot();
     await addCluster(world, 'a', PROD);
     const [one, two, used] = [await build.group(vpc), await build.group(vpc), await build.group(vpc)];
     await build.allow(one, two);
@@ -57,33 +62,33 @@ describe('a purge', () => {
       reason: 'TeardownBlocked',
       message: expect.stringContaining(nic),
     });
-    expect(build.census()).toEqual([...before, used, nic].sort());
+    expect(build.snapshot()).toEqual([...before, used, nic].sort());
 
     await world.advance(180 * MINUTE_MS);
     world.calls.length = 0;
     await world.advance(60 * MINUTE_MS);
-    // One try in that hour, of a few passes.
+    // The teardown is tried once in that hour, and one try takes a few passes.
     const passes = world.calls.filter(
       ({ action, caller }) => action === 'ListInstanceProfiles' && caller === 'cluster',
     );
     expect(passes.at(-1)!.time - passes[0]!.time).toBeLessThan(15_000);
-    expect(alerts(world)).toMatchObject([
+    expect(detected(world)).toMatchObject([
       { type: 'TeardownBlocked', action: 'none', message: expect.stringContaining(nic) },
     ]);
 
     await build.ec2.deleteNetworkInterface({ NetworkInterfaceId: nic });
-    await reaches(world, 'Cluster', 'a', 'Deleted');
-    expect(build.census()).toEqual(before);
+    await untilStatus(world, 'Cluster', 'a', 'Deleted');
+    expect(build.snapshot()).toEqual(before);
     expect(statusOf(world).findings).toEqual([]);
   });
 
   it('is blocked, not finished, by a listing that is denied', async () => {
     const { world } = await purging();
     await addCluster(world, 'a', PROD);
-    world.account.deny(({ action }) => action === 'ec2:DescribeNatGateways');
+    deny(world, 'ec2:DescribeNatGateways');
 
     await world.remove('a', 'Cluster');
-    await reaches(world, 'Cluster', 'a', 'Deleting', 'TeardownBlocked');
+    await untilStatus(world, 'Cluster', 'a', 'Deleting', 'TeardownBlocked');
 
     expect(statusOf(world).message).toContain('ec2:DescribeNatGateways');
   });
@@ -100,12 +105,12 @@ describe('a purge', () => {
     await world.settle();
     for (const id of [subnet, instance]) world.account.setTag(id, 'kubernetes.io/cluster/prod', 'owned');
     const volume = await build.volume();
-    const before = build.census();
+    const before = build.snapshot();
     await build.address();
 
     await removeCluster(world, 'a');
 
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
     expect(world.account.instance(instance)!.state).toBe('running');
     expect(statusOf(world)).toMatchObject({ reason: 'LeftBehind', message: expect.stringContaining(volume) });
   });
@@ -115,14 +120,11 @@ describe('a purge', () => {
     await addCluster(world, 'a', PROD);
     world.deploy({ name: 'second' });
     await world.put({ kind: 'Cluster', name: 'a', clusterId: 'prod' }, 'second');
-    await world.put(
-      { name: 'node', cluster: 'a', imageId: 'ami-0abc1234', instanceType: 't3.micro', subnetId: 'subnet-0abc1234' },
-      'second',
-    );
+    await world.put({ name: 'node', cluster: 'a', ...LAUNCH }, 'second');
     await world.settle();
 
     await world.remove('a', 'Cluster');
-    await reaches(world, 'Cluster', 'a', 'Deleting', 'TeardownBlocked');
+    await untilStatus(world, 'Cluster', 'a', 'Deleting', 'TeardownBlocked');
 
     expect(statusOf(world).message).toContain('another deployment');
     expect(world.account.liveInstances()).toHaveLength(1);
@@ -155,8 +157,8 @@ describe('a purge', () => {
     expect(world.account.addresses().length).toBeGreaterThan(35);
     await setPaused(world.context(), false);
 
-    await reaches(world, 'Cluster', 'a', 'Deleted');
-    expect(build.census()).toEqual([]);
+    await untilStatus(world, 'Cluster', 'a', 'Deleted');
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('resumes after crashes', async () => {
@@ -169,7 +171,7 @@ describe('a purge', () => {
     await removeCluster(world, 'a');
 
     expect(crashes.hits).toBe(10);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it("removes 1,000 resources within EC2's buckets, with every execution far below the history limit", async () => {
@@ -186,7 +188,7 @@ describe('a purge', () => {
 
     await removeCluster(world, 'a');
 
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
     expect(world.calls.filter(({ error }) => error === 'RequestLimitExceeded')).toEqual([]);
     expect(Math.max(...world.executions.map(({ historyEvents }) => historyEvents))).toBeLessThan(1000);
   });
@@ -195,7 +197,7 @@ describe('a purge', () => {
 describe('nothing is purged', () => {
   async function expectKept(build: Builder, address: string) {
     await removeCluster(build.world, 'a');
-    expect(build.census()).toEqual([address]);
+    expect(build.snapshot()).toEqual([address]);
     expect(statusOf(build.world)).toMatchObject({ reason: 'LeftBehind', message: expect.stringContaining(address) });
   }
 
@@ -213,7 +215,7 @@ describe('nothing is purged', () => {
     const address = await build.address();
     await addCluster(build.world, 'a', { clusterId: 'prod' });
     await build.world.put({ kind: 'Cluster', name: 'a', ...PROD });
-    await reaches(build.world, 'Cluster', 'a', 'Ready', 'NotOurs');
+    await untilStatus(build.world, 'Cluster', 'a', 'Ready', 'NotOurs');
 
     await expectKept(build, address);
 
@@ -236,7 +238,7 @@ describe('nothing is purged', () => {
     await build.world.settle();
     const address = await build.address();
     build.world.faults.wipeTable('muster-state');
-    await reaches(build.world, 'Cluster', 'a', 'Ready');
+    await untilStatus(build.world, 'Cluster', 'a', 'Ready');
 
     await expectKept(build, address);
   });
@@ -255,7 +257,7 @@ describe('nothing is purged', () => {
     await addCluster(build.world, 'a', { clusterId: 'prod' });
     const address = await build.address();
     await build.world.put({ kind: 'Cluster', name: 'a', clusterId: 'other', purge: true });
-    await reaches(build.world, 'Cluster', 'a', 'Invalid');
+    await untilStatus(build.world, 'Cluster', 'a', 'Invalid');
 
     await expectKept(build, address);
   });
@@ -268,7 +270,7 @@ describe('nothing is purged', () => {
 
     await removeCluster(build.world, 'a');
 
-    expect(build.census()).toEqual([address]);
+    expect(build.snapshot()).toEqual([address]);
   });
 
   it('by a cluster that was refused the id', async () => {
@@ -276,10 +278,10 @@ describe('nothing is purged', () => {
     await addCluster(build.world, 'holder', PROD);
     const address = await build.address();
     await build.world.put({ kind: 'Cluster', name: 'a', ...PROD });
-    await reaches(build.world, 'Cluster', 'a', 'Invalid');
+    await untilStatus(build.world, 'Cluster', 'a', 'Invalid');
 
     await removeCluster(build.world, 'a');
 
-    expect(build.census()).toEqual([address]);
+    expect(build.snapshot()).toEqual([address]);
   });
 });

@@ -1,20 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
+import { accountCalls, isWrite } from '../support/calls.js';
+import { DETECTORS, NOTICE_MS, addCluster, deployed, removeCluster, sharedRows } from '../support/clusters.js';
+import { detected } from '../support/findings.js';
+import { deny } from '../support/outsider.js';
+import { QUIET, quietHour } from '../support/rest.js';
+import { untilStatus } from '../support/status.js';
 import type { World } from '../support/world.js';
-import {
-  DETECTORS,
-  NOTICE_MS,
-  QUIET,
-  accountCalls,
-  addCluster,
-  alerts,
-  deployed,
-  isWrite,
-  quietHour,
-  reaches,
-  removeCluster,
-  sharedRows,
-} from './support.js';
 
 const ELB = 'kubernetes.io/role/elb';
 const A = 'kubernetes.io/cluster/a';
@@ -70,7 +62,7 @@ describe('shared tags', () => {
     await world.advance(AFTER_WINDOW_MS);
     expect(all()).toEqual(before);
     expect(sharedRows(world)).toEqual([]);
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it('follow edits of shared and sharedTags, with no alert', async () => {
@@ -86,7 +78,7 @@ describe('shared tags', () => {
     await world.settle();
     expect(tagsNow()).toEqual({});
     expect(world.account.tagsOf(other)).toEqual({ [A]: 'shared' });
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
     expect(world.events.filter(({ detail }) => (detail as { phase?: string }).phase === 'Degraded')).toEqual([]);
   });
 
@@ -105,7 +97,7 @@ describe('shared tags', () => {
     expect(tagsNow()).toEqual({ [ELB]: 'mine' });
   });
 
-  it("keep one cluster's value against another's wish, which is granted when the first goes", async () => {
+  it("keep one cluster's value against the one that another asks for, which is set when the first goes", async () => {
     const { world, tagsNow, sharing } = await withSubnet({ sweeps: false });
     await addCluster(world, 'a', sharing('a', '1'));
     await put(world, 'b', sharing('b', '2'));
@@ -117,7 +109,7 @@ describe('shared tags', () => {
     expect(tagsNow()[ELB]).toBe('1');
 
     await removeCluster(world, 'a');
-    await reaches(world, 'Cluster', 'b', 'Ready');
+    await untilStatus(world, 'Cluster', 'b', 'Ready');
 
     expect(tagsNow()).toEqual({ [B]: 'shared', [ELB]: '2' });
   });
@@ -126,7 +118,7 @@ describe('shared tags', () => {
     const { world, tagsNow, sharing, tag } = await withSubnet();
     await addCluster(world, 'a', sharing('a', '1'));
     await tag(ELB, 'mine');
-    await reaches(world, 'Cluster', 'a', 'Degraded', 'TagConflict');
+    await untilStatus(world, 'Cluster', 'a', 'Degraded', 'TagConflict');
 
     await removeCluster(world, 'a');
 
@@ -151,10 +143,10 @@ describe('shared tags', () => {
     const { world, subnet, tagsNow, sharing } = await withSubnet();
     world.faults.fail({ caller: 'cluster', action: ['CreateTags', 'DeleteTags'] }, 'UnauthorizedOperation');
     await put(world, 'a', sharing('a'));
-    await reaches(world, 'Cluster', 'a', 'Degraded', 'PermissionDenied');
+    await untilStatus(world, 'Cluster', 'a', 'Degraded', 'PermissionDenied');
     expect(statusOf(world, 'a').message).toMatch(new RegExp(`${subnet}.*ec2:CreateTags`));
     world.account.setTag(subnet, A, 'shared');
-    await reaches(world, 'Cluster', 'a', 'Ready');
+    await untilStatus(world, 'Cluster', 'a', 'Ready');
 
     await removeCluster(world, 'a');
 
@@ -164,13 +156,13 @@ describe('shared tags', () => {
   it('hold up the deletion for as long as they cannot be taken off', async () => {
     const { world, tagsNow, sharing } = await withSubnet();
     await addCluster(world, 'a', sharing('a'));
-    const allow = world.account.deny(({ action }) => action === 'ec2:DeleteTags');
+    const allow = deny(world, 'ec2:DeleteTags');
     await world.remove('a', 'Cluster');
     await world.advance(30 * MINUTE_MS);
     expect(statusOf(world, 'a')).toMatchObject({ phase: 'Deleting', reason: 'PermissionDenied' });
 
     allow();
-    await reaches(world, 'Cluster', 'a', 'Deleted');
+    await untilStatus(world, 'Cluster', 'a', 'Deleted');
 
     expect(tagsNow()).toEqual({});
   });
@@ -191,7 +183,7 @@ describe('shared tags', () => {
     await addCluster(world, 'a', sharing('a'));
     await world.settle();
     world.faults.wipeTable('muster-state');
-    await reaches(world, 'Cluster', 'a', 'Ready');
+    await untilStatus(world, 'Cluster', 'a', 'Ready');
 
     await removeCluster(world, 'a');
 
@@ -222,8 +214,8 @@ describe.each(DETECTORS)('a removed shared tag, found by $by', ({ by, options })
     await world.advance(NOTICE_MS);
 
     expect(tagsNow()).toEqual({ [A]: 'shared', [ELB]: '1' });
-    expect(alerts(world)).toMatchObject([{ type: 'SharedTagMissing', resourceId: subnet, action: 'repair' }]);
-    expect(alerts(world)[0]!.actor !== undefined).toBe(by === 'event');
+    expect(detected(world)).toMatchObject([{ type: 'SharedTagMissing', resourceId: subnet, action: 'repair' }]);
+    expect(detected(world)[0]!.actor !== undefined).toBe(by === 'event');
     expect(statusOf(world, 'a')).toMatchObject({ phase: 'Ready', findings: [] });
   });
 });
@@ -249,7 +241,7 @@ describe('a shared tag that a rival keeps removing', () => {
 
     expect(gaps.length).toBeLessThan(16);
     expect(gaps.at(-1)).toBeGreaterThan(30 * MINUTE_MS);
-    expect(alerts(world).filter(({ type }) => type === 'RepairConflict')).toHaveLength(1);
+    expect(detected(world).filter(({ type }) => type === 'RepairConflict')).toHaveLength(1);
     await world.advance(150 * MINUTE_MS);
     expect(statusOf(world, 'a')).toMatchObject({ phase: 'Ready', findings: [] });
   });

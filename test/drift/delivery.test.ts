@@ -6,10 +6,21 @@ import { IDS_PER_BATCH } from '../../lib/engine/drift/index.js';
 import { publish } from '../../lib/engine/publish.js';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, statusesOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { detected, findingIdsOf, openFindings, resolved } from '../support/findings.js';
+import {
+  WEB,
+  callsOf,
+  liveIds,
+  statusesOf,
+  untilPhase,
+  worldWithFleet,
+  worldWithMachine,
+  writesSince,
+} from '../support/machines.js';
+import { ROLE, outsider } from '../support/outsider.js';
 import { type World, createWorld } from '../support/world.js';
 import { ALICE, apiCall, deleteTags, envelope, stateChange } from './fixtures.js';
-import { ROLE, USER, detected, idsOf, liveIds, open, outsider, phases, resolved, worldWithFleet } from './support.js';
+import { USER, phases } from './support.js';
 
 const NO_SWEEPS = { sweeps: false };
 
@@ -51,7 +62,7 @@ describe('events from AWS', () => {
 
     expect(world.account.instances().map(({ state }) => state)).toEqual(['terminated', 'running']);
     expect(detected(world)).toMatchObject([{ type: 'InstanceLost' }]);
-    expect(idsOf(resolved(world))).toEqual(idsOf(detected(world)));
+    expect(findingIdsOf(resolved(world))).toEqual(findingIdsOf(detected(world)));
   });
 
   it('can be replayed with PutEvents', async () => {
@@ -92,7 +103,7 @@ describe('events from AWS', () => {
     const { world, instanceId } = await worldWithMachine({ iamRole: ROLE }, NO_SWEEPS);
     const [executions, since] = [world.executions.length, Date.now() + 1];
     let calls = 0;
-    // In runs, so that the SDK's own retries are spent too.
+    // Throttles several calls in a row, so that the SDK's own retries are used up too.
     const throttled = world.faults.intercept(({ caller, service }) => {
       const code = { ec2: 'RequestLimitExceeded', iam: 'Throttling', dynamodb: 'ThrottlingException' }[service];
       return code && caller !== 'user' && calls++ % 18 >= 12 ? { error: { code } } : undefined;
@@ -201,7 +212,7 @@ describe('odd events', () => {
     rename(world, ids[1]!);
     const measured = world.metrics.length;
     await expect(world.sweep()).rejects.toThrow('Machine/web-0');
-    // Its silence is what raises the alarm.
+    // A failed sweep publishes no metric, and the missing metric is what raises the alarm.
     expect(world.metrics).toHaveLength(measured);
     await world.settle();
     expect(ids.map((id) => world.account.tagsOf(id).Name)).toEqual(['wrong', 'web-1']);
@@ -279,8 +290,8 @@ describe("Muster's own events", () => {
     ['kills the function', ({ faults }: World) => faults.crash({ action: 'PutEvents', times: 2 }, 'before')],
   ])('are all sent in the end when PutEvents %s', async (_, inject) => {
     const { world } = await repairUnder(inject);
-    expect(new Set(idsOf(detected(world))).size).toBe(1);
-    expect(open(world)).toEqual([]);
+    expect(new Set(findingIdsOf(detected(world))).size).toBe(1);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('do not wait behind one that EventBridge will never take', async () => {
@@ -314,7 +325,7 @@ it('repairs ever more slowly against a rival, with one RepairConflict that ends 
   expect(times.at(-1)! - times.at(-2)!).toBeGreaterThanOrEqual(8 * MINUTE_MS);
   expect(world.status('web')).toMatchObject({ phase: 'Degraded', reason: 'RepairConflict' });
 
-  await world.until(() => open(world).length === 0, 3 * HOUR_MS);
+  await world.until(() => openFindings(world).length === 0, 3 * HOUR_MS);
   expect(world.account.tagsOf(instanceId).Name).toBe('web');
   expect(detected(world).filter(({ type }) => type === 'RepairConflict')).toHaveLength(1);
 });

@@ -5,7 +5,7 @@ import { DRIFT_DETECTED, DRIFT_RESOLVED, STATUS_CHANGED } from '../../lib/model/
 import { parseSettings } from '../../lib/model/settings.js';
 import { FINDING_TYPES, STATUS_ATTRIBUTES } from '../../lib/model/status.js';
 import { worldWithMachine } from '../support/machines.js';
-import { outsider } from './support.js';
+import { outsider } from '../support/outsider.js';
 
 const read = (page: string) => readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8');
 const section = (page: string, title: string) => read(page).split(`\n## ${title}\n`)[1]!.split('\n## ')[0]!;

@@ -4,15 +4,26 @@ import { describe, expect, it } from 'vitest';
 import type { MusterSettings } from '../../lib/model/settings.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
 import { setPaused } from '../../lib/store/control.js';
-import { WEB, callsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { detected, findingIdsOf, openFindings, resolved } from '../support/findings.js';
+import {
+  WEB,
+  callsOf,
+  liveIds,
+  untilPhase,
+  worldWithFleet,
+  worldWithMachine,
+  writesSince,
+} from '../support/machines.js';
+import { outsider } from '../support/outsider.js';
+import { inMinutes } from '../support/time.js';
 import { type World, type WorldOptions, createWorld } from '../support/world.js';
-import { WAYS, detected, idsOf, liveIds, open, outsider, phases, resolved, worldWithFleet } from './support.js';
+import { WAYS, phases } from './support.js';
 
 const GRACE_MS = 10 * MINUTE_MS;
-/** Grace, and a sweep at either end of it, with room to spare. */
+/** The grace period, and a sweep before and after it, with room to spare. */
 const LONG_ENOUGH_MS = 30 * MINUTE_MS;
 
-const ofType = (world: World, type: string) => open(world).filter((one) => one.type === type);
+const ofType = (world: World, type: string) => openFindings(world).filter((one) => one.type === type);
 const capped = (maxPerHour: number): { settings: MusterSettings } => ({ settings: { reaper: { maxPerHour } } });
 
 /** A Ready machine, and an instance from an earlier launch of it that EC2 had refused. */
@@ -40,14 +51,14 @@ describe('an instance with a retired token', () => {
     const { world, launchLate } = await worldWithDuplicate(options);
     const late = await launchLate();
     await notice(world);
-    expect(open(world)).toMatchObject([{ type: 'DuplicateInstance', resourceId: late, action: 'reap' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'DuplicateInstance', resourceId: late, action: 'reap' }]);
     expect(liveIds(world)).toHaveLength(2);
   });
 
   it('is reaped after the grace period, even when stripped of all its tags', async () => {
     const { world, held, launchLate } = await worldWithDuplicate();
     const late = await launchLate();
-    await world.until(() => open(world).length > 0);
+    await world.until(() => openFindings(world).length > 0);
     await outsider(world).untag(late);
     await world.advance(LONG_ENOUGH_MS);
 
@@ -56,7 +67,7 @@ describe('an instance with a retired token', () => {
     expect(others).toEqual([]);
     expect(termination!.time).toBeGreaterThanOrEqual(Date.parse(detected(world)[0]!.since) + GRACE_MS);
     expect(detected(world)).toHaveLength(1);
-    expect(idsOf(resolved(world))).toEqual(idsOf(detected(world)));
+    expect(findingIdsOf(resolved(world))).toEqual(findingIdsOf(detected(world)));
     expect(world.status('web')!.phase).toBe('Ready');
   });
 
@@ -69,7 +80,7 @@ describe('an instance with a retired token', () => {
 
     expect(liveIds(world)).toEqual([]);
     expect(detected(world)).toMatchObject([{ type: 'DuplicateInstance', resourceId: late }]);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
     expect(world.status('web')!.phase).toBe('Deleted');
   });
 
@@ -77,7 +88,7 @@ describe('an instance with a retired token', () => {
     const { world, launchLate } = await worldWithDuplicate({ sweeps: false });
     const late = await launchLate();
     await world.advance(2 * GRACE_MS);
-    // The sweep has listed it, and gives leave, before the mark goes on.
+    // The sweep lists the instance and issues its permit before the tag is added.
     world.faults.inject({ caller: 'sweep', action: 'Scan', times: 1 }, { holdMs: 2000 });
     const sweeping = world.deployment.sweep();
     await world.advance(1000);
@@ -94,15 +105,15 @@ describe('a record whose item is absent, with no removal seen', () => {
   it('is flagged, and its instance is ended after the grace period', async () => {
     const { world, instanceId } = await worldWithMachine();
     await lose(world, 'web');
-    await world.until(() => open(world).length > 0);
-    expect(open(world)).toMatchObject([{ type: 'OrphanInstance', resourceId: instanceId, action: 'reap' }]);
+    await world.until(() => openFindings(world).length > 0);
+    expect(openFindings(world)).toMatchObject([{ type: 'OrphanInstance', resourceId: instanceId, action: 'reap' }]);
     await world.advance(GRACE_MS - MINUTE_MS);
     expect(liveIds(world)).toEqual([instanceId]);
 
     await untilPhase(world, 'Deleted', 'web', LONG_ENOUGH_MS);
     await world.settle();
     expect(liveIds(world)).toEqual([]);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('is released, not ended, if the item said retain', async () => {
@@ -111,18 +122,18 @@ describe('a record whose item is absent, with no removal seen', () => {
     await world.advance(LONG_ENOUGH_MS + GRACE_MS);
     expect(world.status('web')).toMatchObject({ phase: 'Deleted', reason: 'Released' });
     expect(liveIds(world)).toEqual([instanceId]);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('keeps its instance if the item is put back in time', async () => {
     const { world, item, instanceId } = await worldWithMachine();
     await lose(world, 'web');
-    await world.until(() => open(world).length > 0);
+    await world.until(() => openFindings(world).length > 0);
     await world.advance(GRACE_MS - MINUTE_MS);
     await world.put(item);
     await world.advance(LONG_ENOUGH_MS);
     expect(world.status('web')).toMatchObject({ phase: 'Ready', instanceId });
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 });
 
@@ -133,8 +144,8 @@ it.each(WAYS)(
     const copy = await outsider(world).launch(world.account.tagsOf(instanceId));
     await notice(world);
     const owner = { kind: 'Machine', name: 'web' };
-    expect(open(world)).toMatchObject([{ type: 'OrphanInstance', resourceId: copy, action: 'none', owner }]);
-    expect(open(world)[0]!.actor).toEqual(actor);
+    expect(openFindings(world)).toMatchObject([{ type: 'OrphanInstance', resourceId: copy, action: 'none', owner }]);
+    expect(openFindings(world)[0]!.actor).toEqual(actor);
     for (let sweeps = 0; sweeps < 3; sweeps++) {
       await world.advance(GRACE_MS);
       await world.sweep();
@@ -144,7 +155,7 @@ it.each(WAYS)(
     await outsider(world).terminate(copy);
     await notice(world);
     expect(detected(world)).toHaveLength(1);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   },
 );
 
@@ -163,7 +174,7 @@ it('ends nothing in flag mode', async () => {
   await lose(world, 'web');
   await world.advance(LONG_ENOUGH_MS);
   expect(liveIds(world)).toHaveLength(2);
-  expect(open(world).map(({ type, action }) => `${type} ${action}`)).toEqual([
+  expect(openFindings(world).map(({ type, action }) => `${type} ${action}`)).toEqual([
     'DuplicateInstance none',
     'OrphanInstance none',
   ]);
@@ -184,7 +195,7 @@ describe('the hourly cap', () => {
     expect(liveIds(world).sort()).toEqual(ids.sort());
     expect(phases(world)).toEqual(['Ready', 'Ready', 'Ready']);
     expect(detected(world).filter(({ type }) => type === 'ReaperHalted')).toHaveLength(1);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('counts what was reaped in the last hour, and goes on when the hour is over', async () => {
@@ -198,7 +209,7 @@ describe('the hourly cap', () => {
 
     await untilPhase(world, 'Deleted', 'web-1', HOUR_MS);
     await world.settle();
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('is not passed because one of too many records cannot be read', async () => {
@@ -284,14 +295,14 @@ describe.each(['item', 'deployment'])('pausing the %s', (scope) => {
     await outsider(world).untag(instanceId, 'Name');
     await expectHeld(world);
     expect(world.status('web')).toMatchObject({ phase: 'Degraded', reason: 'Paused' });
-    expect(open(world)).toMatchObject([{ type: 'TagDrift', action: 'none' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'TagDrift', action: 'none' }]);
     await outsider(world).terminate(instanceId);
     await expectHeld(world);
-    expect(open(world)).toMatchObject([{ type: 'InstanceLost', action: 'none' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'InstanceLost', action: 'none' }]);
 
     await resume(world, item);
     expect(world.status('web')).toMatchObject({ phase: 'Ready', instanceId: liveIds(world)[0] });
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('holds deletion', async () => {
@@ -309,7 +320,7 @@ describe.each(['item', 'deployment'])('pausing the %s', (scope) => {
 
   it('holds expiry', async () => {
     const { world, item } = await worldWithMachine();
-    const expiring = { ...item, expiresAt: new Date(Date.now() + 10 * MINUTE_MS).toISOString() };
+    const expiring = { ...item, expiresAt: inMinutes(10) };
     await world.put(expiring);
     await pause(world, expiring, true);
     await expectHeld(world);
@@ -325,7 +336,7 @@ describe.each(['item', 'deployment'])('pausing the %s', (scope) => {
     await pause(world, item, true);
     await launchLate();
     await expectHeld(world);
-    expect(open(world)).toMatchObject([{ type: 'DuplicateInstance', action: 'none' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'DuplicateInstance', action: 'none' }]);
 
     await resume(world, item);
     expect(liveIds(world)).toEqual([held]);
@@ -336,6 +347,6 @@ describe.each(['item', 'deployment'])('pausing the %s', (scope) => {
     await pause(world, item, true);
     await lose(world, 'web');
     await expectHeld(world);
-    expect(open(world)).toMatchObject([{ type: 'OrphanInstance', action: 'none' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'OrphanInstance', action: 'none' }]);
   });
 });

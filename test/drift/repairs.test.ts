@@ -11,9 +11,11 @@ import {
 import { describe, expect, it } from 'vitest';
 import { toTagList } from '../../lib/model/tags.js';
 import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { callsOf, untilPhase, worldWithMachine } from '../support/machines.js';
+import { detected, findingIdsOf, openFindings, resolved } from '../support/findings.js';
+import { callsOf, liveIds, untilPhase, worldWithMachine } from '../support/machines.js';
+import { PROFILE, ROLE, outsider } from '../support/outsider.js';
 import type { World } from '../support/world.js';
-import { PROFILE, ROLE, WAYS, detected, idsOf, liveIds, open, outsider, profileOf, resolved } from './support.js';
+import { WAYS, profileOf } from './support.js';
 
 const OWNER = { kind: 'Machine', name: 'web' };
 
@@ -25,7 +27,7 @@ describe.each(WAYS)('drift found by $way alone', ({ options, actor, notice }) =>
     expect(await world.sweep()).toEqual({ woken: 0 });
     await world.settle();
     expect(detected(world)).toEqual(expected);
-    expect(idsOf(resolved(world))).toEqual(idsOf(detected(world)));
+    expect(findingIdsOf(resolved(world))).toEqual(findingIdsOf(detected(world)));
   }
 
   const PARTS = [
@@ -81,15 +83,15 @@ describe.each(WAYS)('drift found by $way alone', ({ options, actor, notice }) =>
 
     expect(world.account.tagsOf(primary).team).toBe('a');
     expect(world.status('web')!.phase).toBe('Ready');
-    expect(open(world)).toMatchObject([{ type: 'UntaggedInterface', resourceId: newcomer, action: 'none' }]);
-    expect(open(world)[0]!.actor).toEqual(actor);
+    expect(openFindings(world)).toMatchObject([{ type: 'UntaggedInterface', resourceId: newcomer, action: 'none' }]);
+    expect(openFindings(world)[0]!.actor).toEqual(actor);
 
     await world.remove('web');
     await world.settle();
     expect(liveIds(world)).toEqual([]);
     expect(world.account.tagsOf(newcomer)).toEqual({});
     expect(world.account.tagsOf(VolumeId!)).toEqual(theirs);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('puts the role back in its profile', async () => {
@@ -176,8 +178,8 @@ describe.each(WAYS)('drift found by $way alone', ({ options, actor, notice }) =>
   });
 
   it('puts back settings and power', async () => {
-    const wishes = { monitoring: false, sourceDestCheck: true, metadataOptions: { httpTokens: 'required' } };
-    const { world, instanceId: InstanceId } = await worldWithMachine({ ...wishes, power: 'running' }, options);
+    const desired = { monitoring: false, sourceDestCheck: true, metadataOptions: { httpTokens: 'required' } };
+    const { world, instanceId: InstanceId } = await worldWithMachine({ ...desired, power: 'running' }, options);
     const NetworkInterfaceId = world.account.instance(InstanceId)!.interfaceIds[0];
     const changes = {
       monitoring: () => world.ec2.send(new MonitorInstancesCommand({ InstanceIds: [InstanceId] })),
@@ -225,7 +227,7 @@ describe.each(WAYS)('drift found by $way alone', ({ options, actor, notice }) =>
 
     expect(liveIds(world)).toEqual([]);
     expect(world.status('web')).toMatchObject({ phase: 'Failed', reason: 'InstanceLost' });
-    expect(open(world)).toMatchObject([{ type: 'InstanceLost', resourceId: instanceId, action: 'none' }]);
+    expect(openFindings(world)).toMatchObject([{ type: 'InstanceLost', resourceId: instanceId, action: 'none' }]);
 
     await world.put({ ...item, replaceToken: 'again' });
     await world.settle();
@@ -247,7 +249,7 @@ describe.each(WAYS)('drift found by $way alone', ({ options, actor, notice }) =>
     await notice(world);
     expect(world.account.instance(instanceId)!.profile?.id).toBe(profileOf(world)!.id);
     expect(types()).toHaveLength(2);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 });
 

@@ -1,9 +1,12 @@
 import { TagInstanceProfileCommand } from '@aws-sdk/client-iam';
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, writesSince } from '../support/machines.js';
+import { detected, openFindings } from '../support/findings.js';
+import { WEB, worldWithFleet, writesSince } from '../support/machines.js';
+import { PROFILE, ROLE, denyMuster, outsider } from '../support/outsider.js';
+import { untilAllReady } from '../support/status.js';
 import { createWorld } from '../support/world.js';
-import { PROFILE, ROLE, WAYS, detected, open, outsider, phases, profileOf, worldWithFleet } from './support.js';
+import { WAYS, phases, profileOf } from './support.js';
 
 const ALL = (phase: string) => [phase, phase, phase];
 
@@ -22,7 +25,7 @@ describe.each(WAYS)('machines that share a role, by $way alone', ({ way, options
 
     expect(writes()).toEqual(['AddRoleToInstanceProfile']);
     expect(detected(world)).toMatchObject([{ type: 'RolelessProfile', resourceId: PROFILE }]);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
     expect(phases(world)).toEqual(ALL('Ready'));
   });
 
@@ -47,7 +50,7 @@ describe.each(WAYS)('machines that share a role, by $way alone', ({ way, options
     await notice(world);
 
     expect(writes()).toEqual(['AddRoleToInstanceProfile']);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
     expect(phases(world)).toEqual(ALL('Ready'));
   });
 
@@ -61,12 +64,12 @@ describe.each(WAYS)('machines that share a role, by $way alone', ({ way, options
     await other.createRole();
     await notice(world);
     expect(phases(world)).toEqual(ALL('Ready'));
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('are all Degraded while the repair is denied, and all Ready once someone makes it by hand', async () => {
     const { world, other } = await fleet();
-    world.account.deny(({ action }, { name }) => action === 'iam:AddRoleToInstanceProfile' && name !== 'user');
+    denyMuster(world, 'iam:AddRoleToInstanceProfile');
     await other.removeRole();
     if (way === 'sweep') await world.sweep();
     await world.until(() => world.records().every(({ reason }) => reason === 'PermissionDenied'), 4 * MINUTE_MS);
@@ -100,7 +103,7 @@ describe.each(WAYS)('machines that share a role, by $way alone', ({ way, options
     await notice(world);
 
     expect(phases(world)).toEqual(ALL('Degraded'));
-    expect(open(world)).toMatchObject(
+    expect(openFindings(world)).toMatchObject(
       items.map(() => ({ type: 'RolelessProfile', resourceId: 'theirs', action: 'none' })),
     );
     expect(writesSince(world, since)).toEqual([]);
@@ -108,7 +111,7 @@ describe.each(WAYS)('machines that share a role, by $way alone', ({ way, options
     await other.addRole('theirs');
     await notice(world);
     expect(phases(world)).toEqual(ALL('Ready'));
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 });
 
@@ -128,11 +131,11 @@ it('slows down for all of them when someone keeps removing the role', async () =
     if (profileOf(world)!.role) await outsider(world).removeRole();
     await world.advance(MINUTE_MS / 2);
   }
-  expect(open(world).filter(({ type }) => type === 'RepairConflict')).toHaveLength(1);
+  expect(openFindings(world).filter(({ type }) => type === 'RepairConflict')).toHaveLength(1);
   expect(writesSince(world, since).length).toBeLessThan(10);
   expect(profileOf(world)!.role).toBeUndefined();
   expect(world.records()).toMatchObject(Array(3).fill({ phase: 'Degraded', reason: 'RepairConflict' }));
 
-  await world.until(() => world.records().every(({ phase }) => phase === 'Ready'), 30 * MINUTE_MS);
+  await untilAllReady(world, 30 * MINUTE_MS);
   expect(profileOf(world)!.role).toBeDefined();
 });

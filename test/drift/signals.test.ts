@@ -80,7 +80,6 @@ it("hears IAM's events that were forwarded from us-east-1, and not EC2's", () =>
   expect(isFrom(deleteTags(I), place)).toBe(false);
 });
 
-/** Recordings from real accounts, which are not ours to publish. */
 /** Public recordings from real accounts. They are not in the repository, and are read if they lie beside it. */
 const RECORDINGS = new URL('../../../shared/events/', import.meta.url);
 const STEAL = 'stratus-red-team-ec2-steal-credentials-instance';

@@ -2,10 +2,12 @@ import { ModifyInstanceAttributeCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { PROTECTION_READS_PER_SWEEP } from '../../lib/kinds/machine/survey.js';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, worldWithMachine, writesSince } from '../support/machines.js';
+import { detected, openFindings, resolved } from '../support/findings.js';
+import { WEB, worldWithFleet, worldWithMachine, writesSince } from '../support/machines.js';
+import { ROLE, outsider } from '../support/outsider.js';
 import { createWorld } from '../support/world.js';
 import { multiply } from './large-fleet.js';
-import { ROLE, detected, open, outsider, phases, resolved, worldWithFleet } from './support.js';
+import { phases } from './support.js';
 
 const BY_HAND = { sweeps: false, events: false };
 
@@ -39,7 +41,7 @@ it('starts nothing and writes nothing at rest, whatever each machine is resting 
   await put('invalid', { colour: 'blue' });
   await put('outdated', { imageId: 'ami-0def5678' });
   await put('paused', { paused: true, tags: { team: 'b' } });
-  await put('no-seat', {});
+  await put('no-room', {});
   await outsider(world).terminate(world.status('lost')!.instanceId!);
   await world.advance(11 * MINUTE_MS);
   await world.settle();
@@ -60,7 +62,7 @@ it('starts nothing and writes nothing at rest, whatever each machine is resting 
     'no-profile': 'Pending WaitingForProfile',
     'no-cluster': 'Pending WaitingForCluster',
     'odd-kind': 'Invalid InvalidItem',
-    'no-seat': 'Pending MachineLimit',
+    'no-room': 'Pending MachineLimit',
   });
   const [since, executions, events, records] = [
     Date.now(),
@@ -144,7 +146,7 @@ describe('a listing in pages', () => {
     await outsider(world).launch(world.account.tagsOf(ids[0]!));
     await world.sweep();
     await world.settle();
-    expect(open(world)).toHaveLength(1);
+    expect(openFindings(world)).toHaveLength(1);
     await outsider(world).untag(ids[0]!, 'Name');
     const [rows, executions, events] = [world.deployment.state.all(), world.executions.length, world.events.length];
 

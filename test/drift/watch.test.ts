@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { detected, findingIdsOf, openFindings, resolved } from '../support/findings.js';
 import { worldWithMachine, writesSince } from '../support/machines.js';
+import { ROLE, outsider } from '../support/outsider.js';
 import { createWorld } from '../support/world.js';
-import { ROLE, WAYS, detected, idsOf, open, outsider, resolved } from './support.js';
+import { WAYS } from './support.js';
 
 const settings = { watch: { tags: [{ key: 'owner', value: 'legacy' }], profilePrefixes: ['legacy-'] } };
 
@@ -32,20 +34,20 @@ describe.each(WAYS)('watch, by $way alone', ({ options, notice, actor }) => {
     const { world, other, id, interfaceId } = await watchedInstance();
     await other.tag(interfaceId, { owner: 'legacy' });
     await notice(world);
-    expect(open(world)).toMatchObject([{ resourceId: id }]);
+    expect(openFindings(world)).toMatchObject([{ resourceId: id }]);
     await other.untag(id, 'owner');
     await notice(world);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
   });
 
   it('resolves every finding when the instance is terminated', async () => {
     const { world, other, id } = await watchedInstance();
     await other.attachInterface(id);
     await notice(world);
-    expect(open(world)).toHaveLength(3);
+    expect(openFindings(world)).toHaveLength(3);
     await other.terminate(id);
     await notice(world);
-    expect(idsOf(resolved(world))).toEqual(idsOf(detected(world)));
+    expect(findingIdsOf(resolved(world))).toEqual(findingIdsOf(detected(world)));
   });
 
   it('flags a watched profile without a role, until it has one or is deleted', async () => {
@@ -55,16 +57,16 @@ describe.each(WAYS)('watch, by $way alone', ({ options, notice, actor }) => {
     await other.createProfile('legacy-whole', ROLE);
     await notice(world);
     expect(
-      open(world)
+      openFindings(world)
         .map(({ type, resourceId }) => `${type} ${resourceId}`)
         .sort(),
     ).toEqual(['RolelessProfile Legacy-A', 'RolelessProfile legacy-b']);
-    expect(open(world)[0]!.actor).toEqual(actor);
+    expect(openFindings(world)[0]!.actor).toEqual(actor);
 
     await other.deleteProfile('legacy-a');
     await other.addRole('legacy-b');
     await notice(world);
-    expect(open(world)).toEqual([]);
+    expect(openFindings(world)).toEqual([]);
     expect(writesSince(world, 0)).toEqual([]);
   });
 

@@ -4,14 +4,17 @@ import { updateRow } from '../../lib/aws/dynamodb.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import { BRAKE_KEY, approveTicket } from '../../lib/store/brake.js';
 import { stateTable } from '../../lib/store/tables.js';
-import { apply, driftOf, expectAtRest } from '../attributes/support.js';
-import { addCluster, deployed } from '../clusters/support.js';
 import { muster } from '../support/cli.js';
-import { callsOf, untilPhase } from '../support/machines.js';
-import { backUp, copyBack, deny, inMinutes, liveIds, past, worldWithFleet } from './support.js';
+import { addCluster, deployed } from '../support/clusters.js';
+import { driftOf } from '../support/findings.js';
+import { LAUNCH, callsOf, sortedLiveIds, untilPhase, worldWithFleet } from '../support/machines.js';
+import { denyMuster } from '../support/outsider.js';
+import { apply, expectAtRest } from '../support/rest.js';
+import { inMinutes, past } from '../support/time.js';
+import { backUp, copyBack } from './support.js';
 
 const braked = (count, maxPerHour, attributes = {}, options = {}) =>
-  worldWithFleet(count, { settings: { brake: { maxPerHour, delaySeconds: 60 } }, ...options }, attributes);
+  worldWithFleet(count, attributes, { settings: { brake: { maxPerHour, delaySeconds: 60 } }, ...options }, 'm');
 
 const reasonsOf = (world, items) => items.map(({ name }) => world.status(name).reason);
 const ticketOf = (world, name, kind) => JSON.parse(world.status(name, kind).private).books.ticket.id;
@@ -34,11 +37,11 @@ describe.each(SUDDEN)('%s', (_, ask) => {
     const { world, items, ids } = await braked(1, 1);
     await ask(world, items[0]);
     await world.advance(59 * SECOND_MS);
-    expect(liveIds(world)).toEqual(ids.toSorted());
+    expect(sortedLiveIds(world)).toEqual(ids.toSorted());
     expect(await muster(world, ['wait', 'machine', 'm0', '--timeout', '0s'])).toMatchObject({ code: 1 });
 
     await world.advance(6 * SECOND_MS);
-    expect([liveIds(world).includes(ids[0]), driftOf(world)]).toEqual([false, []]);
+    expect([sortedLiveIds(world).includes(ids[0]), driftOf(world)]).toEqual([false, []]);
   });
 
   it('is held with all the others when there are too many, until each is approved or withdrawn', async () => {
@@ -51,7 +54,7 @@ describe.each(SUDDEN)('%s', (_, ask) => {
     await approve(world, 'm0');
     await world.put(items[1]);
     await world.advance(3 * HOUR_MS);
-    expect(ids.map((id) => liveIds(world).includes(id))).toEqual([false, true, true]);
+    expect(ids.map((id) => sortedLiveIds(world).includes(id))).toEqual([false, true, true]);
     expect([driftOf(world), driftOf(world, 'Drift Resolved')]).toEqual([['BrakeEngaged'], []]);
 
     await world.put(items[2]);
@@ -74,7 +77,7 @@ describe('the count', () => {
     for (const { name } of items.slice(6)) await muster(world, ['retry', 'machine', name]);
     await world.advance(3 * HOUR_MS);
 
-    expect([liveIds(world), reasonsOf(world, items.slice(6))]).toEqual([
+    expect([sortedLiveIds(world), reasonsOf(world, items.slice(6))]).toEqual([
       ids.toSorted(),
       Array(2).fill('AwaitingApproval'),
     ]);
@@ -86,11 +89,11 @@ describe('the count', () => {
     await world.advance(70 * MINUTE_MS);
     await removeAll(world, items.slice(1, 3));
     await world.advance(30 * MINUTE_MS);
-    expect(liveIds(world)).toHaveLength(1);
+    expect(sortedLiveIds(world)).toHaveLength(1);
 
     await removeAll(world, items.slice(3));
     await world.advance(2 * HOUR_MS);
-    expect([liveIds(world).length, world.status('m3').reason]).toEqual([1, 'AwaitingApproval']);
+    expect([sortedLiveIds(world).length, world.status('m3').reason]).toEqual([1, 'AwaitingApproval']);
   });
 
   it('leaves out those that were withdrawn or approved', async () => {
@@ -116,19 +119,19 @@ describe('the count', () => {
     await muster(world, ['resume']);
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual(ids.toSorted());
+    expect(sortedLiveIds(world)).toEqual(ids.toSorted());
   });
 
   it('holds one whose delay is over, if it has not been sent when the brake engages', async () => {
     const { world, items, ids } = await braked(2, 1);
-    const allow = deny(world, 'ec2:TerminateInstances');
+    const allow = denyMuster(world, 'ec2:TerminateInstances');
     await removeAll(world, items.slice(0, 1));
     await world.advance(10 * MINUTE_MS);
     await removeAll(world, items.slice(1));
     allow();
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual(ids.toSorted());
+    expect(sortedLiveIds(world)).toEqual(ids.toSorted());
   });
 
   it('is right though every write of it is followed by a crash', async () => {
@@ -138,7 +141,7 @@ describe('the count', () => {
     await removeAll(world, items);
     await world.advance(10 * MINUTE_MS);
 
-    expect([crashes.hits, liveIds(world), driftOf(world)]).toEqual([4, [], []]);
+    expect([crashes.hits, sortedLiveIds(world), driftOf(world)]).toEqual([4, [], []]);
   });
 
   it('is kept by the sweep alone when the state stream is lost', async () => {
@@ -150,7 +153,7 @@ describe('the count', () => {
     await world.put(items[1]);
     await world.advance(20 * MINUTE_MS);
 
-    expect(liveIds(world)).toEqual([ids[1]]);
+    expect(sortedLiveIds(world)).toEqual([ids[1]]);
     expect(world.status(BRAKE_KEY.name, BRAKE_KEY.kind)).not.toHaveProperty('engagedAt');
   });
 });
@@ -164,7 +167,7 @@ it('lets an approval go only the ending that it was given for', async () => {
   await approve(world, 'm0', 'Machine', ticket);
   await world.advance(HOUR_MS);
 
-  expect(liveIds(world)).toEqual(ids.toSorted());
+  expect(sortedLiveIds(world)).toEqual(ids.toSorted());
 });
 
 it('neither counts nor holds an expiry that comes in its own time, even after another edit', async () => {
@@ -180,7 +183,7 @@ it('neither counts nor holds an expiry that comes in its own time, even after an
   await world.advance(MINUTE_MS);
 
   expect(reasonsOf(world, items)).toEqual(['AwaitingApproval', 'Expired', 'Expired']);
-  expect(liveIds(world)).toHaveLength(1);
+  expect(sortedLiveIds(world)).toHaveLength(1);
 });
 
 it.each([
@@ -189,12 +192,12 @@ it.each([
 ])("a cluster's expiry %s", async (_, expiry, left) => {
   const { world, items } = await braked(0, 1);
   await addCluster(world, 'lab');
-  const machine = { imageId: 'ami-0abc1234', instanceType: 't3.micro', subnetId: 'subnet-0abc1234', cluster: 'lab' };
+  const machine = { ...LAUNCH, cluster: 'lab' };
   for (const name of ['a', 'b']) await apply(world, { ...machine, name });
   await world.put({ kind: 'Cluster', name: 'lab', expiresAt: expiry() });
   await world.advance(HOUR_MS);
 
-  expect([items, liveIds(world).length]).toEqual([[], left]);
+  expect([items, sortedLiveIds(world).length]).toEqual([[], left]);
 });
 
 it('does not count a release, but has it wait while the brake is engaged', async () => {
@@ -210,7 +213,7 @@ it('does not count a release, but has it wait while the brake is engaged', async
 
   await world.put(items[1]);
   await untilPhase(world, 'Deleted', 'm2', MINUTE_MS);
-  expect(liveIds(world)).toEqual(ids.toSorted());
+  expect(sortedLiveIds(world)).toEqual(ids.toSorted());
 });
 
 it('counts a purge as one, and holds it', async () => {
@@ -235,7 +238,7 @@ it.each([{ engagedAt: 'yesterday' }, { ticket_1: 7 }, { formatVersion: 2 }, { co
     await removeAll(world, items);
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual(ids.toSorted());
+    expect(sortedLiveIds(world)).toEqual(ids.toSorted());
     expect(world.status('m0').message).toContain('cannot be read');
   },
 );
@@ -253,7 +256,7 @@ it('is not lifted by a backup from before it engaged', async () => {
   await muster(world, ['resume']);
   await world.advance(HOUR_MS);
 
-  expect([liveIds(world), reasonsOf(world, items.slice(1))]).toEqual([
+  expect([sortedLiveIds(world), reasonsOf(world, items.slice(1))]).toEqual([
     ids.toSorted(),
     Array(2).fill('AwaitingApproval'),
   ]);

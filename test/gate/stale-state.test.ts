@@ -3,11 +3,21 @@ import { updateRow } from '../../lib/aws/dynamodb.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import { CONTROL_KEY, readControl } from '../../lib/store/control.js';
 import { stateTable } from '../../lib/store/tables.js';
-import { apply, expectAtRest, letSweepPass, outside, statesOf } from '../attributes/support.js';
 import { muster } from '../support/cli.js';
-import { WEB, detailsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { detected } from '../support/findings.js';
+import {
+  WEB,
+  sortedLiveIds,
+  statesOf,
+  untilPhase,
+  worldWithFleet,
+  worldWithMachine,
+  writesSince,
+} from '../support/machines.js';
+import { denyMuster, outside } from '../support/outsider.js';
+import { apply, expectAtRest, letSweepPass } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { backUp, copyBack, deny, liveIds, worldWithFleet } from './support.js';
+import { backUp, copyBack } from './support.js';
 
 const isPaused = async (world) => (await readControl(world.context())).paused;
 /** As the commands of the first release pause and resume: one attribute, and nothing else. */
@@ -19,7 +29,7 @@ describe('an old backup, copied over the state table', () => {
     ['hours', 3 * HOUR_MS, true],
     ['hours, and its stream records are lost', 3 * HOUR_MS, false],
   ])('ends and re-tags nothing, and lifts no pause, when it is old by %s', async (_, age, streamed) => {
-    const { world, items, ids } = await worldWithFleet(3);
+    const { world, items, ids } = await worldWithFleet(3, {}, {}, 'm');
     await world.sweep();
     const backup = backUp(world);
     for (const item of items.slice(0, 2)) {
@@ -44,12 +54,12 @@ describe('an old backup, copied over the state table', () => {
     await muster(world, ['resume']);
     await world.advance(2 * HOUR_MS);
 
-    expect([writesSince(world, since), liveIds(world)]).toEqual([[], [ids[0], ids[1], real].map(String).sort()]);
+    expect([writesSince(world, since), sortedLiveIds(world)]).toEqual([[], [ids[0], ids[1], real].map(String).sort()]);
     expect(world.status('m0')).toMatchObject({ phase: 'Deleted', reason: 'Released' });
     expect(world.status('m1')).toMatchObject({ phase: 'Deleted', message: expect.stringContaining('renamed') });
     expect(world.status('m2')).toMatchObject({ phase: 'Ready', instanceId: real });
     expect(world.status('renamed')).toMatchObject({ phase: 'Ready', instanceId: ids[1] });
-    expect(detailsOf(world, 'Drift Detected').filter(({ resourceId }) => resourceId === real)).toEqual([]);
+    expect(detected(world).filter(({ resourceId }) => resourceId === real)).toEqual([]);
     await expectAtRest(world);
   });
 
@@ -67,7 +77,7 @@ describe('an old backup, copied over the state table', () => {
         code: 1,
         stderr: expect.stringContaining('Machine/web'),
       });
-      expect(liveIds(world)).toContain(real);
+      expect(sortedLiveIds(world)).toContain(real);
     },
   );
 
@@ -83,12 +93,12 @@ describe('an old backup, copied over the state table', () => {
     await muster(world, ['resume']);
     await untilPhase(world, 'Deleted');
 
-    expect([world.status('web').reason, liveIds(world)]).toEqual(['Released', [instanceId]]);
+    expect([world.status('web').reason, sortedLiveIds(world)]).toEqual(['Released', [instanceId]]);
   });
 
   it('into an empty table leaves a record without an item to muster reap, whatever removal it holds', async () => {
     const { world, item, instanceId } = await worldWithMachine();
-    const allow = deny(world, 'ec2:TerminateInstances');
+    const allow = denyMuster(world, 'ec2:TerminateInstances');
     await world.remove('web');
     await world.advance(MINUTE_MS);
     const backup = backUp(world);
@@ -103,11 +113,11 @@ describe('an old backup, copied over the state table', () => {
     await world.advance(MINUTE_MS);
     await muster(world, ['resume']);
     await world.advance(2 * HOUR_MS);
-    expect(liveIds(world)).toEqual([instanceId]);
+    expect(sortedLiveIds(world)).toEqual([instanceId]);
     expect(world.status('web')).toMatchObject({ reason: 'ItemMissing', findings: [{ action: 'none' }] });
 
     expect(await muster(world, ['reap', 'machine/web', '--wait'])).toMatchObject({ code: 0 });
-    expect(liveIds(world)).toEqual([]);
+    expect(sortedLiveIds(world)).toEqual([]);
   });
 
   it("does not lift a pause by the first release's command, whose resume still works", async () => {
@@ -138,11 +148,11 @@ describe('the instance, as a second witness,', () => {
     world.account.setTag(instanceId, 'muster:released', 'muster');
     await world.remove('web');
     await world.advance(HOUR_MS);
-    expect([world.status('web').reason, liveIds(world)]).toEqual(['InstanceDisowned', [instanceId]]);
+    expect([world.status('web').reason, sortedLiveIds(world)]).toEqual(['InstanceDisowned', [instanceId]]);
 
     await strip(world, instanceId, 'muster:released');
     await untilPhase(world, 'Deleted');
-    expect(liveIds(world)).toEqual([]);
+    expect(sortedLiveIds(world)).toEqual([]);
   });
 
   it('is not terminated when it is marked just before the call, and the read of it lacks its tags', async () => {
@@ -155,7 +165,7 @@ describe('the instance, as a second witness,', () => {
     world.account.knobs.taglessReads = 1;
     await world.advance(10 * MINUTE_MS);
 
-    expect(liveIds(world)).toEqual([instanceId]);
+    expect(sortedLiveIds(world)).toEqual([instanceId]);
   });
 
   it("is let go of when it is marked released and has lost Muster's other tags", async () => {

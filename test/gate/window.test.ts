@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { driftOf, expectAtRest } from '../attributes/support.js';
 import { muster } from '../support/cli.js';
-import { WEB, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
+import { driftOf } from '../support/findings.js';
+import { WEB, sortedLiveIds, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
+import { denyMuster } from '../support/outsider.js';
+import { expectAtRest } from '../support/rest.js';
 import { createWorld } from '../support/world.js';
-import { deny, liveIds } from './support.js';
 
 async function hide(world, item, instanceId) {
   world.account.knobs.missing = [instanceId];
@@ -27,7 +28,7 @@ describe('the settling window', () => {
     world.account.knobs.missing = [];
     await world.advance(HOUR_MS);
 
-    expect([liveIds(world), tokensSent(world).length, driftOf(world)]).toEqual([[instanceId], 1, []]);
+    expect([sortedLiveIds(world), tokensSent(world).length, driftOf(world)]).toEqual([[instanceId], 1, []]);
   });
 
   it('starts again after one failed read', async () => {
@@ -76,7 +77,7 @@ describe('an instance that was given up and reappears', () => {
     await world.advance(HOUR_MS);
 
     expect(world.status('web')).toMatchObject({ phase: 'Ready', instanceId, findings: [] });
-    expect([liveIds(world), driftOf(world)]).toEqual([[instanceId], ['InstanceLost']]);
+    expect([sortedLiveIds(world), driftOf(world)]).toEqual([[instanceId], ['InstanceLost']]);
     await expectAtRest(world);
   });
 
@@ -90,7 +91,7 @@ describe('an instance that was given up and reappears', () => {
 
     await world.put(item);
     await untilPhase(world, 'Ready');
-    expect(liveIds(world)).toEqual([instanceId]);
+    expect(sortedLiveIds(world)).toEqual([instanceId]);
   });
 
   it('is reaped if a new replaceToken has covered it', async () => {
@@ -100,7 +101,7 @@ describe('an instance that was given up and reappears', () => {
     world.account.knobs.missing = [];
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual([]);
+    expect(sortedLiveIds(world)).toEqual([]);
   });
 
   it('is not reaped if its item was then deleted under retain', async () => {
@@ -111,12 +112,12 @@ describe('an instance that was given up and reappears', () => {
     world.account.knobs.missing = [];
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual([instanceId]);
+    expect(sortedLiveIds(world)).toEqual([instanceId]);
   });
 
   it('is taken back if its deletion was denied and withdrawn while it was out of sight', async () => {
     const { world, item, instanceId } = await worldWithMachine();
-    const allow = deny(world, 'ec2:TerminateInstances');
+    const allow = denyMuster(world, 'ec2:TerminateInstances');
     await world.remove('web');
     await world.advance(MINUTE_MS);
     Object.assign(world.account.knobs, { missing: [instanceId], noCapacity: [{}] });
@@ -137,6 +138,6 @@ describe('an instance that was given up and reappears', () => {
     world.account.knobs.missing = [];
     await world.advance(HOUR_MS);
 
-    expect(liveIds(world)).toEqual([instanceId]);
+    expect(sortedLiveIds(world)).toEqual([instanceId]);
   });
 });

@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS, SECOND_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
-import { apply, expectAtRest, statesOf } from '../attributes/support.js';
-import { addCluster, deployed } from '../clusters/support.js';
 import { muster } from '../support/cli.js';
-import { callsOf, untilPhase, worldWithMachine } from '../support/machines.js';
+import { addCluster, deployed } from '../support/clusters.js';
+import { callsOf, sortedLiveIds, statesOf, untilPhase, worldWithFleet, worldWithMachine } from '../support/machines.js';
+import { denyMuster } from '../support/outsider.js';
+import { apply, expectAtRest } from '../support/rest.js';
+import { past } from '../support/time.js';
 import { createWorld } from '../support/world.js';
-import { deny, liveIds, past, worldWithFleet } from './support.js';
 
 const CAUSES = [
   ['deletion', (world, { name }) => world.remove(name)],
@@ -15,20 +16,23 @@ const CAUSES = [
 
 const sendsStored = (world) => JSON.parse(world.status('web').private).memory.ending?.sends ?? 0;
 
-/** Holds the first call that Muster makes after it has counted a send: the first of the gate's reads. */
+/**
+ * Delays the first call that Muster makes after it has stored an attempt to terminate, which is the first of the gate's
+ * reads.
+ */
 async function untilLastReads(world, holdMs = 2 * SECOND_MS) {
   const held = world.faults.hold({ caller: 'machine', times: 1, when: () => sendsStored(world) > 0 }, holdMs);
   await world.until(() => held.hits === 1);
 }
 
 it('keeps every instance that was running when a mass deletion was paused and undone', async () => {
-  const { world, items } = await worldWithFleet(300, { history: false });
+  const { world, items } = await worldWithFleet(300, {}, { history: false }, 'm');
   for (const { name } of items) await world.remove(name);
   await world.advance(3 * SECOND_MS);
   await muster(world, ['pause']);
   // A call that is already on its way completes.
   await world.advance(200);
-  const running = liveIds(world);
+  const running = sortedLiveIds(world);
   await world.advance(MINUTE_MS);
   for (const item of items) await world.put(item);
   await world.advance(HOUR_MS);
@@ -37,14 +41,14 @@ it('keeps every instance that was running when a mass deletion was paused and un
 
   expect(running.length).toBeGreaterThan(100);
   expect(running.length).toBeLessThan(300);
-  expect(liveIds(world)).toEqual(expect.arrayContaining(running));
-  expect(liveIds(world)).toHaveLength(300);
+  expect(sortedLiveIds(world)).toEqual(expect.arrayContaining(running));
+  expect(sortedLiveIds(world)).toHaveLength(300);
 });
 
 describe.each(CAUSES)('a %s', (_, ask) => {
   it('that is withdrawn while TerminateInstances is denied keeps its instance', async () => {
     const { world, item, instanceId } = await worldWithMachine();
-    const allow = deny(world, 'ec2:TerminateInstances');
+    const allow = denyMuster(world, 'ec2:TerminateInstances');
     await ask(world, item);
     await world.until(() => world.status('web').reason === 'PermissionDenied');
     await world.put(item);
@@ -65,7 +69,7 @@ describe.each(CAUSES)('a %s', (_, ask) => {
     await world.put(item);
     await untilPhase(world, 'Ready', 'web', MINUTE_MS);
 
-    expect([callsOf(world, 'TerminateInstances'), liveIds(world)]).toEqual([[], [instanceId]]);
+    expect([callsOf(world, 'TerminateInstances'), sortedLiveIds(world)]).toEqual([[], [instanceId]]);
   });
 
   it('that is withdrawn after a send of unknown fate is sent no more, and the instance is kept a window later', async () => {
@@ -78,7 +82,7 @@ describe.each(CAUSES)('a %s', (_, ask) => {
     expect(world.status('web').phase).not.toBe('Ready');
 
     await untilPhase(world, 'Ready', 'web', MINUTE_MS);
-    expect([callsOf(world, 'TerminateInstances').length, liveIds(world)]).toEqual([1, [instanceId]]);
+    expect([callsOf(world, 'TerminateInstances').length, sortedLiveIds(world)]).toEqual([1, [instanceId]]);
   });
 });
 
@@ -103,7 +107,7 @@ it('is not terminated by a retry of the SDK, which would not ask the gate', asyn
   await world.put(item);
   await world.advance(MINUTE_MS);
 
-  expect([world.status('web').phase, liveIds(world)]).toEqual(['Ready', [instanceId]]);
+  expect([world.status('web').phase, sortedLiveIds(world)]).toEqual(['Ready', [instanceId]]);
 });
 
 it('does not act on a last read whose reply was slow', async () => {
@@ -116,7 +120,7 @@ it('does not act on a last read whose reply was slow', async () => {
   await world.put(item);
   await world.advance(2 * MINUTE_MS);
 
-  expect([world.status('web').phase, liveIds(world)]).toEqual(['Ready', [instanceId]]);
+  expect([world.status('web').phase, sortedLiveIds(world)]).toEqual(['Ready', [instanceId]]);
 });
 
 it('costs an ordinary deletion two reads, and nothing between the last and the call', async () => {
@@ -138,7 +142,7 @@ it('stops at a pause that comes just before the call', async () => {
   await untilLastReads(world);
   await muster(world, ['pause']);
   await world.advance(HOUR_MS);
-  expect([world.status('web').reason, liveIds(world)]).toEqual(['Paused', [instanceId]]);
+  expect([world.status('web').reason, sortedLiveIds(world)]).toEqual(['Paused', [instanceId]]);
 
   await muster(world, ['resume']);
   await untilPhase(world, 'Deleted', 'web', MINUTE_MS);
@@ -146,7 +150,7 @@ it('stops at a pause that comes just before the call', async () => {
 
 it('follows the policy of the latest removal, though an earlier one had begun a termination', async () => {
   const { world, item, instanceId } = await worldWithMachine();
-  const allow = deny(world, 'ec2:TerminateInstances');
+  const allow = denyMuster(world, 'ec2:TerminateInstances');
   await world.remove('web');
   await world.advance(10 * MINUTE_MS);
   await world.put({ ...item, deletionPolicy: 'retain' });
@@ -155,12 +159,12 @@ it('follows the policy of the latest removal, though an earlier one had begun a 
   allow();
   await untilPhase(world, 'Deleted');
 
-  expect([world.status('web').reason, liveIds(world)]).toEqual(['Released', [instanceId]]);
+  expect([world.status('web').reason, sortedLiveIds(world)]).toEqual(['Released', [instanceId]]);
 });
 
 it('does not use up a replaceToken that was called off, and does use up one that was carried out', async () => {
   const { world, item } = await worldWithMachine();
-  const allow = deny(world, 'ec2:TerminateInstances');
+  const allow = denyMuster(world, 'ec2:TerminateInstances');
   await world.put({ ...item, replaceToken: 'next' });
   await world.until(() => world.status('web').reason === 'PermissionDenied');
   await apply(world, item);
@@ -187,7 +191,7 @@ it("releases an adopter's instance when its last valid item, which no workflow r
   await world.remove('legacy');
   await untilPhase(world, 'Deleted', 'legacy');
 
-  expect([world.status('legacy').reason, liveIds(world)]).toEqual(['Released', [instanceId]]);
+  expect([world.status('legacy').reason, sortedLiveIds(world)]).toEqual(['Released', [instanceId]]);
 });
 
 describe('a release that is withdrawn', () => {

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { toAttributes } from '../../lib/model/attributes.js';
 import { HOUR_MS } from '../../lib/model/timing.js';
-import { WEB, detailsOf, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
+import { detected } from '../support/findings.js';
+import { WEB, untilPhase, worldWithMachine, writesSince } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 
 const nested = (depth) => (depth === 0 ? 'x' : { inner: nested(depth - 1) });
@@ -100,7 +101,7 @@ describe("AWS's own tags", () => {
     await world.put({ ...item, revision: 'r2' });
     await world.advance(HOUR_MS);
 
-    expect([writesSince(world, taggedAt), detailsOf(world, 'Drift Detected')]).toEqual([[], []]);
+    expect([writesSince(world, taggedAt), detected(world)]).toEqual([[], []]);
     expect(Object.keys(world.account.interfaces()[0].tags).sort()).toEqual([
       'Name',
       'muster:deployment',

@@ -1,7 +1,8 @@
 import { TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
-import { WEB, callsOf, detailsOf, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
+import { detected } from '../support/findings.js';
+import { WEB, callsOf, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 
 const RUN = { action: 'RunInstances' };
@@ -121,9 +122,7 @@ describe('a launch of unknown fate', () => {
 
     const [late, kept] = world.account.instances();
     expect([late.state, kept.state, world.status('web').instanceId]).toEqual(['terminated', 'running', kept.id]);
-    expect(detailsOf(world, 'Drift Detected')).toMatchObject([
-      { type: 'DuplicateInstance', resourceId: late.id, action: 'reap' },
-    ]);
+    expect(detected(world)).toMatchObject([{ type: 'DuplicateInstance', resourceId: late.id, action: 'reap' }]);
   });
 });
 

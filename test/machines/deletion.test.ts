@@ -1,7 +1,8 @@
 import { ModifyInstanceAttributeCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { WEB, detailsOf, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
+import { detected } from '../support/findings.js';
+import { WEB, tokensSent, untilPhase, worldWithMachine } from '../support/machines.js';
 import { createWorld } from '../support/world.js';
 
 const DESIRED = 'muster-desired';
@@ -22,11 +23,7 @@ describe('a deleted item', () => {
     await untilPhase(world, 'Deleted');
     expect(world.account.instance(instanceId).state).toBe('terminated');
     await world.settle();
-    expect([world.account.interfaces(), world.account.volumes(), detailsOf(world, 'Drift Detected')]).toEqual([
-      [],
-      [],
-      [],
-    ]);
+    expect([world.account.interfaces(), world.account.volumes(), detected(world)]).toEqual([[], [], []]);
   });
 
   it('leaves a tombstone for seven days', async () => {

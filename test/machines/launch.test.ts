@@ -1,19 +1,19 @@
 import { CreateRoleCommand } from '@aws-sdk/client-iam';
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
+import { detected } from '../support/findings.js';
 import {
+  OWNER,
   WEB,
   callsOf,
-  detailsOf,
   statusesOf,
   tokensSent,
   untilPhase,
   worldWithMachine,
   writesSince,
 } from '../support/machines.js';
+import { untilAllReady } from '../support/status.js';
 import { createWorld } from '../support/world.js';
-
-const OWNER = { 'muster:deployment': 'muster', 'muster:machine': 'web' };
 const RUN = { action: 'RunInstances' };
 
 describe('a new machine', () => {
@@ -107,7 +107,7 @@ describe('a new machine', () => {
     await world.put({ ...item, iamRole: undefined });
     await world.settle();
     expect(world.account.instances()).toMatchObject([{ id: instanceId, boots: 1, profile: undefined }]);
-    expect(detailsOf(world, 'Drift Detected')).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it('waits for a role that does not exist, and launches nothing without it', async () => {
@@ -151,7 +151,7 @@ describe('when tagging interfaces is denied', () => {
     }
 
     grant();
-    await world.until(() => world.records().every(({ phase }) => phase === 'Ready'), 20 * MINUTE_MS);
+    await untilAllReady(world, 20 * MINUTE_MS);
     expect(world.account.instances()).toHaveLength(2);
     expect(world.account.interfaces().map(({ tags }) => tags.Name)).toEqual(['same', 'same']);
   });
@@ -269,7 +269,7 @@ describe('a refused launch', () => {
   });
 });
 
-describe('instances that die at birth', () => {
+describe('instances that die before they run', () => {
   it('are launched a handful of times in an hour, each under a new token, and the status shows why', async () => {
     const launchesDie = {
       code: 'Client.InvalidKMSKey.InvalidState',
@@ -305,7 +305,7 @@ describe('many machines', () => {
     expect(callsOf(world, 'RunInstances').map(({ error }) => error)).toEqual(Array(40).fill(undefined));
   });
 
-  it('stay Pending beyond maxMachines, until a seat is free', async () => {
+  it('stay Pending beyond maxMachines, until the quota has room', async () => {
     const world = await createWorld({ settings: { maxMachines: 3 } });
     for (let index = 0; index < 6; index++) await world.put({ ...WEB, name: `m${index}` });
     await world.advance(20 * MINUTE_MS);

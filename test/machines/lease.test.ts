@@ -93,7 +93,8 @@ describe('a timed-out step that runs on beside its retry', () => {
     const twin = world.faults.runOn({ when: isClaim, times: 1 }, 20_000);
     await world.put(WEB);
     await world.until(() => twin.hits === 1);
-    // Its successor is held up in its first read, so the record's revision is still the one that the twin knows.
+    // The next execution is delayed in its first read, so the record still has the revision that the duplicate
+    // execution knows.
     world.faults.hold({ caller: 'machine', action: 'BatchGetItem', times: 1 }, 24_000);
     world.faults.abortExecutions();
     await world.advance(22_000);

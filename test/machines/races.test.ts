@@ -1,11 +1,10 @@
 /** Races that the fault simulation is built to find, each pinned down. */
-import { RunInstancesCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { untilPhase, WEB, worldWithMachine } from '../support/machines.js';
+import { WEB, untilPhase, worldWithMachine } from '../support/machines.js';
+import { launchElsewhere } from '../support/outsider.js';
+import { inMs } from '../support/time.js';
 import { createWorld } from '../support/world.js';
-
-const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
 
 describe('an expiry', () => {
   it('that is put off in time ends nothing, though a slow step had read the earlier one', async () => {
@@ -125,20 +124,10 @@ describe('what a timed-out step sets after it is no longer wanted', () => {
 
 it('an adopted instance that never had a volume or an interface of its item awaits replacement for them', async () => {
   const world = await createWorld();
-  const { Instances } = await world.ec2.send(
-    new RunInstancesCommand({
-      ImageId: WEB.imageId,
-      InstanceType: 't3.micro',
-      SubnetId: WEB.subnetId,
-      MinCount: 1,
-      MaxCount: 1,
-      TagSpecifications: [{ ResourceType: 'instance', Tags: [{ Key: 'muster:adoptable', Value: 'muster' }] }],
-    }),
-  );
-  await world.advance(MINUTE_MS);
+  const adopt = await launchElsewhere(world, { 'muster:adoptable': 'muster' });
   const more = { volumes: [{ device: '/dev/sdf', sizeGiB: 5 }], networkInterfaces: [{ subnetId: WEB.subnetId }] };
 
-  await world.put({ ...WEB, ...more, adopt: Instances![0].InstanceId });
+  await world.put({ ...WEB, ...more, adopt });
   await world.settle();
 
   expect(world.status('web')).toMatchObject({ phase: 'Ready', pendingReplacement: ['networkInterfaces', 'volumes'] });

@@ -7,9 +7,9 @@ import { S3 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import type { Connection } from '../../lib/aws/connection.js';
 import { type Tags, toTagList } from '../../lib/model/tags.js';
-import { audited, finding } from '../ops/support.js';
+import { audited, finding } from '../support/audit.js';
+import { tagged } from '../support/builder.js';
 import { muster } from '../support/cli.js';
-import { tagged } from '../teardown/builder.js';
 import { type Moto, startMoto } from './server.js';
 
 const CAPA = 'sigs.k8s.io/cluster-api-provider-aws/';

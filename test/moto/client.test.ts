@@ -2,7 +2,7 @@ import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { expect, it, onTestFinished } from 'vitest';
 import { writeStored } from '../../lib/client/stored.js';
 import { toAttributes } from '../../lib/model/attributes.js';
-import { machine } from '../cli/fixtures.js';
+import { machine } from '../support/machines.js';
 import { startMoto } from './server.js';
 
 it("writes only over the item that was read, by moto's reading of the condition", async () => {

@@ -162,7 +162,7 @@ async function install(id: string) {
 }
 
 /** Everything in the account, tagged or not, read without any of teardown's code. */
-async function census(): Promise<string[]> {
+async function snapshot(): Promise<string[]> {
   const { ec2, elb, elbv2, iam, route53, s3 } = account();
   const instances = (await ec2.describeInstances({})).Reservations!.flatMap((it) => it.Instances!);
   return [
@@ -198,25 +198,25 @@ async function census(): Promise<string[]> {
 describe('teardown on moto', () => {
   it('removes a cluster by both of its tags, as previewed, and leaves its namesake alone', async () => {
     await install('prod-other');
-    const before = await census();
+    const before = await snapshot();
     await install('prod-1');
-    const installed = await census();
+    const installed = await snapshot();
     const options = { ...account().reach, selector: clusterSelector('prod-1', [installer('prod-1')]), data: true };
 
     const preview = await teardownPass({ ...options, dryRun: true });
     expect([preview.blockers, preview.failedListings]).toEqual([[], []]);
-    expect(await census()).toEqual(installed);
+    expect(await snapshot()).toEqual(installed);
 
     const { last, deleted } = await teardown(options);
     expect(whatBlocks(last)).toEqual([]);
     expect(last.finished).toBe(true);
-    expect(await census()).toEqual(before);
+    expect(await snapshot()).toEqual(before);
     expect(deleted.map(({ id }) => id).sort()).toEqual(preview.deleted.map(({ id }) => id).sort());
     expect(deleted).toContainEqual(expect.objectContaining({ type: 'bucket', region: 'eu-west-1' }));
   });
 
   it('does the same through the command, with no deployment', async () => {
-    const before = await census();
+    const before = await snapshot();
     await install('prod-3');
     const { key, value } = installer('prod-3');
     const argv = ['destroy', '--cluster', 'prod-3', '--or-tag', `${key}=${value}`, '--data', '--yes'];
@@ -225,7 +225,7 @@ describe('teardown on moto', () => {
 
     expect(stdout).toMatch(/^Finished: \d+ resources deleted, 0 kept/m);
     expect(code).toBe(0);
-    expect(await census()).toEqual(before);
+    expect(await snapshot()).toEqual(before);
   });
 
   it('keeps volumes, snapshots, buckets and zones unless data is asked for', async () => {
@@ -234,7 +234,7 @@ describe('teardown on moto', () => {
 
     expect(last.finished).toBe(true);
     expect(last.kept.map(({ type }) => type)).toEqual(['volume', 'snapshot', 'hosted-zone', 'bucket']);
-    const left = (await census()).join();
+    const left = (await snapshot()).join();
     for (const { id } of last.kept) expect(left).toContain(id);
     expect((await account().s3.listObjectVersions({ Bucket: 'prod-2' })).Versions).toHaveLength(3);
   });
@@ -252,12 +252,12 @@ describe('teardown on moto', () => {
       LoadBalancerArn,
       Attributes: [{ Key: 'deletion_protection.enabled', Value: 'true' }],
     });
-    const before = await census();
+    const before = await snapshot();
 
     const { last } = await teardown({ ...reach, selector: clusterSelector('guarded') });
 
     expect(whatBlocks(last)[0]).toBe(`load-balancer ${LoadBalancerArn} has deletion protection`);
-    expect(await census()).toEqual(before);
+    expect(await snapshot()).toEqual(before);
   });
 
   it('names a match of a type that it does not delete', async () => {
@@ -284,7 +284,7 @@ describe('teardown on moto', () => {
     expect((await teardown({ ...reach, selector: clusterSelector('spot') })).last.finished).toBe(true);
 
     expect(await active()).toEqual([theirs]);
-    expect(await census()).not.toContain(ours!.InstanceId);
+    expect(await snapshot()).not.toContain(ours!.InstanceId);
   });
 
   it('looks in a further region only when asked', async () => {
@@ -301,7 +301,7 @@ describe('teardown on moto', () => {
 
   it('empties a bucket and a zone of more than one page', async () => {
     const { reach, route53, s3 } = account();
-    const before = await census();
+    const before = await snapshot();
     const [Bucket, tags] = ['large', toTagList(owned('large'))];
     await s3.createBucket({ Bucket, CreateBucketConfiguration: { LocationConstraint: 'eu-west-1' } });
     await s3.putBucketTagging({ Bucket, Tagging: { TagSet: tags } });
@@ -325,7 +325,7 @@ describe('teardown on moto', () => {
     const report = await teardownPass({ ...reach, selector: clusterSelector('large'), data: true });
 
     expect(report.waiting).toEqual([]);
-    expect(await census()).toEqual(before);
+    expect(await snapshot()).toEqual(before);
   });
 
   it('takes a star in a value as a star', async () => {
@@ -336,7 +336,7 @@ describe('teardown on moto', () => {
 
     await teardown({ ...reach, selector: [[{ key: 'team', value: 'a*' }]] });
 
-    const left = await census();
+    const left = await snapshot();
     expect([left.includes(starred!), left.includes(plain!)]).toEqual([false, true]);
   });
 });

@@ -1,14 +1,19 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS } from '../../lib/model/timing.js';
+import { audited, finding } from '../support/audit.js';
+import { Builder, tagged } from '../support/builder.js';
+import { writesOf } from '../support/calls.js';
 import { muster } from '../support/cli.js';
-import { Builder, tagged } from '../teardown/builder.js';
-import { SUBNET, audited, copyOf, deployed, finding, ready, writesOf } from './support.js';
+import { addMachine } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
+import { untilStatus } from '../support/status.js';
+import { SUBNET, copyOf, deployed } from './support.js';
 
 const CAPA = 'sigs.k8s.io/cluster-api-provider-aws/';
 const owned = (id: string) => ({ [`kubernetes.io/cluster/${id}`]: 'owned' });
 const shared = (id: string) => ({ [`kubernetes.io/cluster/${id}`]: 'shared' });
 
-/** With its interface tagged alike. */
+/** Launches an instance, and gives its interface the same tags. */
 function launch(other: Builder, tags: Record<string, string>, request = {}) {
   const TagSpecifications = (['instance', 'network-interface'] as const).flatMap(
     (type) => tagged(type, tags).TagSpecifications ?? [],
@@ -16,7 +21,7 @@ function launch(other: Builder, tags: Record<string, string>, request = {}) {
   return other.instance(SUBNET, {}, { TagSpecifications, ...request });
 }
 
-/** Only AWS can set some of these. */
+/** Sets the tags directly after the launch, since only AWS can set some of them through the API. */
 async function launchAs(other: Builder, tags: Record<string, string>) {
   const id = await other.instance(SUBNET, {});
   for (const [key, value] of Object.entries(tags)) other.world.account.setTag(id, key, value);
@@ -144,7 +149,7 @@ describe('interfaces', () => {
 });
 
 describe('clusters', () => {
-  it('tells borrowed tags from owned leftovers, says what else could explain them, and spares the living', async () => {
+  it('tells borrowed tags from owned leftovers, says what else could explain them, and spares live clusters', async () => {
     const other = await Builder.open();
     const { subnet } = await other.network({});
     await other.ec2.createTags({
@@ -215,7 +220,7 @@ describe('a listing that fails', () => {
     const other = await Builder.open();
     await launch(other, owned('alive'));
     await other.address(owned('alive'));
-    other.world.account.deny(({ action }) => action === denied);
+    deny(other.world, denied);
 
     const { code, stdout } = await muster(other.world, ['audit']);
     expect(code).toBe(1);
@@ -234,7 +239,7 @@ describe('a listing that fails', () => {
 
   it("does not make leaks of a deployment's instances when its table cannot be read", async () => {
     const { world } = await deployed();
-    await ready(world, 'web');
+    await addMachine(world, 'web');
     world.faults.fail({ service: 'dynamodb', caller: 'user' }, 'AccessDeniedException');
     expect(await audited(world)).toMatchObject({ code: 1, found: [] });
   });
@@ -253,8 +258,8 @@ describe('with a deployment', () => {
     const { world } = await deployed({ account: { pageSize: 2, emptyPages: true } });
     await world.put({ kind: 'Cluster', name: 'empty', shared: [SUBNET] });
     await world.put({ kind: 'Cluster', name: 'ci', shared: [SUBNET] });
-    for (const name of ['a', 'b']) await ready(world, name, { tags: { Name: 'same' }, iamRole: 'muster-web' });
-    await ready(world, 'c', { cluster: 'ci' });
+    for (const name of ['a', 'b']) await addMachine(world, name, { tags: { Name: 'same' }, iamRole: 'muster-web' });
+    await addMachine(world, 'c', { cluster: 'ci' });
 
     const writes = await writesOf(world, async () => {
       expect(await audited(world)).toMatchObject({ code: 0, found: [], report: { deployments: ['muster'] } });
@@ -264,8 +269,8 @@ describe('with a deployment', () => {
 
   it('is certain of what its planner sees now, before any event or sweep has', async () => {
     const { world, other } = await deployed({ events: false });
-    await ready(world, 'a', { iamRole: 'muster-web' });
-    await ready(world, 'b', { iamRole: 'muster-web' });
+    await addMachine(world, 'a', { iamRole: 'muster-web' });
+    await addMachine(world, 'b', { iamRole: 'muster-web' });
     const nic = world.account.interfaces()[0]!.id;
     const profile = world.account.profiles()[0]!.name;
     await other.ec2.deleteTags({ Resources: [nic] });
@@ -291,7 +296,7 @@ describe('with a deployment', () => {
     expect((await audited(world)).found).toEqual([]);
 
     await world.remove('ci', 'Cluster');
-    await world.until(() => world.status('ci', 'Cluster')?.phase === 'Deleted');
+    await untilStatus(world, 'Cluster', 'ci', 'Deleted');
     expect((await audited(world)).found).toEqual([finding('certain ClusterLeftovers', address)]);
   });
 });

@@ -1,11 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { machineSchema } from '../../lib/kinds/machine/spec.js';
+import { audited } from '../support/audit.js';
+import { Builder } from '../support/builder.js';
 import { muster } from '../support/cli.js';
 import { blocksOf, commandsOf, patternOf } from '../support/docs.js';
+import { addMachine } from '../support/machines.js';
 import type { World } from '../support/world.js';
-import { Builder } from '../teardown/builder.js';
-import { SUBNET, audited, deployed, ready } from './support.js';
+import { SUBNET, deployed } from './support.js';
 
 const EXAMPLE_ID = 'i-0abc1234def567890';
 
@@ -67,7 +69,7 @@ it("audits a deployment with only the page's permissions", async () => {
   const { world, other } = await deployed();
   await world.put({ kind: 'Cluster', name: 'ci', shared: [SUBNET] });
   await world.put({ kind: 'InstanceProfile', name: 'app', role: 'muster-web' });
-  await ready(world, 'web', { cluster: 'ci', iamRole: 'muster-web', terminationProtection: true });
+  await addMachine(world, 'web', { cluster: 'ci', iamRole: 'muster-web', terminationProtection: true });
   await other.address({});
   const { Statement } = JSON.parse(blocksOf('docs/audit.md', 'json')[0]!) as { Statement: [{ Action: string[] }] };
   const allowed = new RegExp(`^(${Statement[0].Action.join('|').replaceAll('*', '.*')}|sts:GetCallerIdentity)$`);

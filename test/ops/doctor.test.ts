@@ -5,11 +5,13 @@ import { toAttributes } from '../../lib/model/attributes.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import type { Diagnosis } from '../../lib/ops/doctor/index.js';
 import { BRAKE_KEY } from '../../lib/store/brake.js';
+import { writesOf } from '../support/calls.js';
 import { muster } from '../support/cli.js';
+import { addMachine } from '../support/machines.js';
 import { type World, type WorldOptions, createWorld } from '../support/world.js';
-import { deployed as anyDeployment, ready, writesOf } from './support.js';
+import { deployed as anyDeployment } from './support.js';
 
-/** With a brake, for want of which there would be a warning. */
+/** Has a brake, since `doctor` warns of a deployment without one. */
 const deployed = (options: WorldOptions = {}) =>
   anyDeployment({ ...options, settings: { brake: {}, ...options.settings } });
 
@@ -20,7 +22,7 @@ async function examined(world: World) {
   return { code, faults: others.map(({ check, status }) => `${check} ${status}`), text: JSON.stringify(others) };
 }
 
-/** The local account's one trail is always in order. */
+/** Answers CloudTrail's calls with these trails, since the local account's own trail is always healthy. */
 function withTrails(world: World, trails: { trail?: object; status?: object; selectors?: object }[]) {
   const list = trails.map(({ trail }, n) => ({
     Name: `trail-${n}`,
@@ -140,7 +142,7 @@ describe('muster doctor', () => {
     expect(await examined(world)).toMatchObject({ code: 0, faults: ['pause warning'] });
     await muster(world, ['resume']);
 
-    for (const name of ['a', 'b']) await ready(world, name);
+    for (const name of ['a', 'b']) await addMachine(world, name);
     world.faults.wipeTable('muster-desired');
     await world.advance(16 * MINUTE_MS);
     expect(await examined(world)).toMatchObject({ code: 2, faults: ['reaper failed'] });

@@ -2,9 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import type { Machine } from '../../lib/kinds/machine/spec.js';
 import { TAG } from '../../lib/model/tags.js';
+import { isWrite, writesOf } from '../support/calls.js';
 import { muster } from '../support/cli.js';
+import { addMachine, liveIds, manyTags, untilPhase } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
 import type { World } from '../support/world.js';
-import { SUBNET, deployed, liveIds, ready, writesOf } from './support.js';
+import { SUBNET, deployed } from './support.js';
 
 async function imported(world: World, ...args: string[]) {
   const result = await muster(world, ['import', ...args]);
@@ -22,7 +25,7 @@ async function applied(world: World, manifest: string) {
   await world.settle();
   return world.calls
     .slice(from)
-    .filter(({ service, action }) => ['ec2', 'iam'].includes(service) && !/^(Describe|Get|List)/.test(action));
+    .filter(({ service, action }) => ['ec2', 'iam'].includes(service) && isWrite({ action }));
 }
 
 function expectOnlyMusterTags(writes: Awaited<ReturnType<typeof applied>>) {
@@ -30,8 +33,6 @@ function expectOnlyMusterTags(writes: Awaited<ReturnType<typeof applied>>) {
   const keys = writes.flatMap(({ params }) => (params.Tags as { Key: string }[]).map(({ Key }) => Key));
   expect(keys.filter((key) => !key.startsWith('muster:'))).toEqual([]);
 }
-
-const manyTags = (length: number) => Object.fromEntries(Array.from({ length }, (_, n) => [`key-${n}`, 'x']));
 
 describe('muster import', () => {
   it("carries an instance over so that plan shows only Muster's tags, and apply changes nothing else", async () => {
@@ -117,9 +118,9 @@ describe('muster import', () => {
 
   it('takes a released instance again under another name, which the old name then leaves alone', async () => {
     const { world } = await deployed();
-    const id = await ready(world, 'old', { deletionPolicy: 'retain', iamRole: 'muster-web' });
+    const id = await addMachine(world, 'old', { deletionPolicy: 'retain', iamRole: 'muster-web' });
     await world.remove('old');
-    await world.until(() => world.status('old')?.phase === 'Deleted');
+    await untilPhase(world, 'Deleted', 'old');
 
     const { stdout, items } = await imported(world, id, '--name', 'new');
     expect(items[0]).toMatchObject({ name: 'new', iamRole: 'muster-web', tags: { Name: 'old' } });
@@ -127,13 +128,13 @@ describe('muster import', () => {
     expect(world.status('new')).toMatchObject({ phase: 'Ready', instanceId: id });
     expect(world.account.tagsOf(id)).not.toHaveProperty([TAG.released]);
 
-    const successor = await ready(world, 'old');
+    const successor = await addMachine(world, 'old');
     expect(liveIds(world)).toEqual([id, successor]);
   });
 
   it('gives valid names that clash neither with each other nor with a machine', async () => {
     const { world, other } = await deployed();
-    await ready(world, 'taken');
+    await addMachine(world, 'taken');
     const ids: string[] = [];
     for (const Name of ['web', 'web', 'taken', '日本', 'x'.repeat(200), 'x'.repeat(201), '0042'])
       ids.push(await other.instance(SUBNET, { Name }));
@@ -154,7 +155,7 @@ describe('muster import', () => {
     await world.put({ name: 'primary', adopt: id });
     await world.until(() => world.status('primary')?.reason === 'NotAdoptable');
     expect((await imported(world, id)).items[0]?.name).toBe('primary');
-    await world.until(() => world.status('primary')?.phase === 'Ready');
+    await untilPhase(world, 'Ready', 'primary');
   });
 
   it('warns of what would be Invalid', async () => {
@@ -166,7 +167,7 @@ describe('muster import', () => {
 
   it('names every instance that it refuses, and then marks none', async () => {
     const { world, other } = await deployed();
-    const held = await ready(world, 'web');
+    const held = await addMachine(world, 'web');
     const [fine, member, ended] = [
       await other.instance(SUBNET, {}),
       await other.instance(SUBNET, {}),
@@ -207,7 +208,7 @@ describe('muster import', () => {
   it('prints no manifest if an instance cannot be marked', async () => {
     const { world, other } = await deployed();
     const id = await other.instance(SUBNET, {});
-    world.account.deny(({ action }) => action === 'ec2:CreateTags');
+    deny(world, 'ec2:CreateTags');
     const { code, stdout, stderr } = await muster(world, ['import', id]);
     expect([code, stdout]).toEqual([1, '']);
     expect(stderr).toContain(`${id} could not be marked: ec2:CreateTags was denied`);

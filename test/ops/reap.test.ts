@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { TAG } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
+import { writesOf } from '../support/calls.js';
 import { muster } from '../support/cli.js';
+import { LAUNCH, addMachine, liveIds } from '../support/machines.js';
+import { PROFILE } from '../support/outsider.js';
 import type { World } from '../support/world.js';
-import { SPEC, SUBNET, copyOf, deployed, liveIds, ready, writesOf } from './support.js';
-
-const PROFILE = 'muster-us-east-1-muster-web';
+import { SUBNET, copyOf, deployed } from './support.js';
 const ONLY_FLAGS = { settings: { reaper: { mode: 'flag' as const } } };
 
 async function expectRefusal(world: World, id: string, why: string) {
@@ -30,7 +31,7 @@ async function withDuplicate() {
   const lost = world.faults.loseReply({ action: 'RunInstances', times: 1 });
   const refused = world.faults.fail({ action: 'RunInstances' }, 'InvalidParameterValue');
   world.account.knobs.visibilityMs = 30 * MINUTE_MS;
-  await world.put({ name: 'web', ...SPEC });
+  await world.put({ name: 'web', ...LAUNCH });
   await world.until(() => lost.hits > 0 && refused.hits > 0);
   refused.lift();
   world.account.knobs.visibilityMs = 0;
@@ -57,7 +58,7 @@ describe('muster reap, of an instance', () => {
 
   it('ends a copy that no record accounts for', async () => {
     const { world, other } = await deployed();
-    const kept = await ready(world, 'web');
+    const kept = await addMachine(world, 'web');
     const copy = await other.instance(SUBNET, copyOf('web'));
     const { code, stdout } = await muster(world, ['reap', copy, '--wait', '--json']);
     expect([code, JSON.parse(stdout)]).toMatchObject([0, { outcome: 'terminating', finished: true }]);
@@ -67,7 +68,7 @@ describe('muster reap, of an instance', () => {
 
   it('knows an orphan by its token, and restores its tag first', async () => {
     const { world, other } = await deployed({ events: false });
-    const id = await ready(world, 'web');
+    const id = await addMachine(world, 'web');
     for (const table of ['muster-state', 'muster-desired']) world.faults.wipeTable(table);
     await other.ec2.deleteTags({ Resources: [id] });
     world.account.deny(
@@ -81,10 +82,10 @@ describe('muster reap, of an instance', () => {
 
   it("refuses what is held, released, spoken for, watched or another's", async () => {
     const { world, other } = await deployed({ settings: { watch: { tags: [{ key: 'team' }] } } });
-    await expectRefusal(world, await ready(world, 'web'), 'belongs to Machine/web');
+    await expectRefusal(world, await addMachine(world, 'web'), 'belongs to Machine/web');
     await expectRefusal(world, 'web', 'Machine/web has an item');
 
-    const released = await ready(world, 'kept', { deletionPolicy: 'retain' });
+    const released = await addMachine(world, 'kept', { deletionPolicy: 'retain' });
     await world.remove('kept');
     await world.settle();
     await expectRefusal(world, released, 'was released');
@@ -101,8 +102,8 @@ describe('muster reap, of an instance', () => {
 
   it('refuses one whose item would take it back, also while that item is invalid', async () => {
     const { world } = await deployed({ events: false, settings: { passableRoles: ['*'] } });
-    const id = await ready(world, 'web');
-    await world.put({ name: 'web', ...SPEC, typo: true });
+    const id = await addMachine(world, 'web');
+    await world.put({ name: 'web', ...LAUNCH, typo: true });
     await world.settle();
     world.faults.wipeTable('muster-state');
     await expectRefusal(world, id, 'belongs to Machine/web');
@@ -138,7 +139,7 @@ describe('muster reap, of an instance', () => {
 describe('muster reap, of a record whose item is absent', () => {
   it.each(['name', 'instance id'])('deletes it by its %s, before any sweep has flagged it', async (by) => {
     const { world } = await deployed(ONLY_FLAGS);
-    const [id, kept] = [await ready(world, 'web'), await ready(world, 'other')];
+    const [id, kept] = [await addMachine(world, 'web'), await addMachine(world, 'other')];
     await removeUnseen(world, 'web');
 
     const { code, stdout } = await muster(world, ['reap', by === 'name' ? 'web' : id, '--wait']);
@@ -148,7 +149,7 @@ describe('muster reap, of a record whose item is absent', () => {
 
   it('releases under retain, and says so', async () => {
     const { world } = await deployed(ONLY_FLAGS);
-    const id = await ready(world, 'web', { deletionPolicy: 'retain' });
+    const id = await addMachine(world, 'web', { deletionPolicy: 'retain' });
     await removeUnseen(world, 'web');
     expect((await muster(world, ['reap', 'web', '--wait'])).stdout).toContain('deletionPolicy is retain');
     expect(liveIds(world)).toEqual([id]);
@@ -157,8 +158,8 @@ describe('muster reap, of a record whose item is absent', () => {
 
   it('honours the pause of the last item', async () => {
     const { world } = await deployed(ONLY_FLAGS);
-    await ready(world, 'web');
-    await ready(world, 'web', { paused: true });
+    await addMachine(world, 'web');
+    await addMachine(world, 'web', { paused: true });
     await removeUnseen(world, 'web');
     await expectRefusal(world, 'web', 'Machine/web is paused');
   });
@@ -166,7 +167,7 @@ describe('muster reap, of a record whose item is absent', () => {
   it('asks which, when two kinds have the name', async () => {
     const { world } = await deployed(ONLY_FLAGS);
     await world.put({ kind: 'InstanceProfile', name: 'web', role: 'muster-web' });
-    const id = await ready(world, 'web');
+    const id = await addMachine(world, 'web');
     await removeUnseen(world, 'web');
     await removeUnseen(world, 'web', 'InstanceProfile');
 
@@ -179,7 +180,7 @@ describe('muster reap, of a record whose item is absent', () => {
 describe('muster reap, of a per-role profile', () => {
   it('removes it only once no item, record or instance uses it', async () => {
     const { world, other } = await deployed();
-    await ready(world, 'web', { iamRole: 'muster-web' });
+    await addMachine(world, 'web', { iamRole: 'muster-web' });
     await expectRefusal(world, PROFILE, 'is used by Machine/web');
     await world.remove('web');
     await world.settle();

@@ -3,11 +3,12 @@ import { describe, expect, it } from 'vitest';
 import { TAG } from '../../lib/model/tags.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import type { Step } from '../../lib/ops/uninstall/plan.js';
+import { writesOf } from '../support/calls.js';
 import { muster } from '../support/cli.js';
+import { LAUNCH, addMachine, liveIds } from '../support/machines.js';
+import { PROFILE } from '../support/outsider.js';
 import type { World } from '../support/world.js';
-import { SPEC, SUBNET, deployed, liveIds, ready, writesOf } from './support.js';
-
-const PROFILE = 'muster-us-east-1-muster-web';
+import { SUBNET, deployed } from './support.js';
 const TABLES = ['muster-desired', 'muster-state'];
 
 /** As `cdk destroy` does: the rules, workflows and functions go. */
@@ -38,7 +39,12 @@ async function fleet() {
   await world.put({ kind: 'InstanceProfile', name: 'unused', role: 'muster-web' });
   await world.put({ kind: 'InstanceProfile', name: 'retained', role: 'muster-web', deletionPolicy: 'retain' });
   await other.profile('mine', {});
-  const id = await ready(world, 'web', { subnetId: busy, cluster: 'busy', iamRole: 'muster-web', tags: { team: 'a' } });
+  const id = await addMachine(world, 'web', {
+    subnetId: busy,
+    cluster: 'busy',
+    iamRole: 'muster-web',
+    tags: { team: 'a' },
+  });
   const profiles = () => world.account.profiles().map(({ name }) => name);
   destroyStack(world);
   return { world, id, busy, idle, own, profiles };
@@ -122,7 +128,7 @@ describe('muster uninstall', () => {
 
   it('waits out a launch that EC2 does not show yet', async () => {
     const { world } = await deployed({ account: { visibilityMs: 5 * MINUTE_MS } });
-    await world.put({ name: 'web', ...SPEC });
+    await world.put({ name: 'web', ...LAUNCH });
     await world.until(() => liveIds(world).length > 0);
     destroyStack(world);
     expect([(await uninstall(world, '--yes', '--release')).code, await tablesIn(world)]).toEqual([2, TABLES]);
@@ -160,7 +166,7 @@ describe('muster uninstall', () => {
 
   it("leaves nothing of an emptied deployment but the trail's bucket, and nothing of another's touched", async () => {
     const { world, other } = await deployed({ settings: { trail: 'create' } });
-    await ready(world, 'web', { iamRole: 'muster-web' });
+    await addMachine(world, 'web', { iamRole: 'muster-web' });
     await world.remove('web');
     await world.settle();
     const theirs = await other.instance(SUBNET, { [TAG.deployment]: 'muster-2' });

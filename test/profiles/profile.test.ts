@@ -2,21 +2,15 @@ import { describe, expect, it } from 'vitest';
 import { TAG_READS_PER_SWEEP } from '../../lib/kinds/profile/survey.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { setPaused } from '../../lib/store/control.js';
-import {
-  DETECTORS,
-  LAUNCH,
-  NOTICE_MS,
-  QUIET,
-  accountCalls,
-  addMachine,
-  alerts,
-  deployed,
-  isWrite,
-  quietHour,
-  reaches,
-} from '../clusters/support.js';
+import type { Builder } from '../support/builder.js';
+import { accountCalls, isWrite } from '../support/calls.js';
+import { DETECTORS, NOTICE_MS, deployed } from '../support/clusters.js';
+import { detected, resolved } from '../support/findings.js';
+import { LAUNCH, addMachine } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
+import { QUIET, quietHour } from '../support/rest.js';
+import { untilStatus } from '../support/status.js';
 import type { World } from '../support/world.js';
-import type { Builder } from '../teardown/builder.js';
 
 const KIND = 'InstanceProfile';
 const WEB = { kind: KIND, name: 'web', role: 'muster-web', tags: { team: 'shop' } };
@@ -32,14 +26,14 @@ const createRole = ({ iam }: Builder, RoleName: string) => iam.createRole({ Role
 async function withProfile(options = {}, item = {}) {
   const build = await deployed(options);
   await build.world.put({ ...WEB, ...item });
-  await reaches(build.world, KIND, 'web', 'Ready');
+  await untilStatus(build.world, KIND, 'web', 'Ready');
   await build.world.settle();
   return build;
 }
 
 async function removeProfile(world: World, name = 'web') {
   await world.remove(name, KIND);
-  await reaches(world, KIND, name, 'Deleted');
+  await untilStatus(world, KIND, name, 'Deleted');
 }
 
 describe('a profile', () => {
@@ -53,7 +47,7 @@ describe('a profile', () => {
     await removeProfile(world);
 
     expect(world.account.profiles()).toEqual([]);
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it('follows edits without an alert, and takes off only the tags that Muster set', async () => {
@@ -68,7 +62,7 @@ describe('a profile', () => {
     expect(world.status('web', KIND)!.phase).toBe('Ready');
     expect(await roleOf(build)).toBe('muster-next');
     expect(profileOf(world)!.tags).toEqual({ constructor: 'x', 'muster:deployment': 'muster', theirs: '1' });
-    expect(alerts(world)).toEqual([]);
+    expect(detected(world)).toEqual([]);
   });
 
   it('takes off a tag that was set just before a crash, and dropped from the item since', async () => {
@@ -85,20 +79,20 @@ describe('a profile', () => {
 
   it('is not Ready while its role cannot be put in, and names the permission', async () => {
     const { world } = await deployed();
-    const allow = world.account.deny(({ action }) => action === 'iam:AddRoleToInstanceProfile');
+    const allow = deny(world, 'iam:AddRoleToInstanceProfile');
     await world.put(WEB);
-    await reaches(world, KIND, 'web', 'Degraded', 'PermissionDenied');
+    await untilStatus(world, KIND, 'web', 'Degraded', 'PermissionDenied');
     expect(world.status('web', KIND)!.message).toContain('iam:AddRoleToInstanceProfile');
 
     allow();
 
-    await reaches(world, KIND, 'web', 'Ready');
+    await untilStatus(world, KIND, 'web', 'Ready');
   });
 
   it('is deleted while it has no role', async () => {
     const { world } = await deployed();
     await world.put({ ...WEB, role: 'muster-later' });
-    await reaches(world, KIND, 'web', 'Pending', 'WaitingForRole');
+    await untilStatus(world, KIND, 'web', 'Pending', 'WaitingForRole');
     expect(profileOf(world)).toBeDefined();
 
     await removeProfile(world);
@@ -123,7 +117,7 @@ describe('a profile', () => {
     const { world } = await deployed();
     world.faults.runOn({ action: 'CreateInstanceProfile', times: 1 }, MINUTE_MS);
     await world.put(WEB);
-    await reaches(world, KIND, 'web', 'Ready');
+    await untilStatus(world, KIND, 'web', 'Ready');
     await removeProfile(world);
     await world.until(() => profileOf(world));
 
@@ -142,17 +136,17 @@ describe('a profile', () => {
     expect(await roleOf(build)).toBe('muster-web');
 
     await world.put(WEB);
-    await reaches(world, KIND, 'web', 'Failed', 'NotOurs');
+    await untilStatus(world, KIND, 'web', 'Failed', 'NotOurs');
     await iam.untagInstanceProfile({ InstanceProfileName, TagKeys: ['muster:released'] });
 
-    await reaches(world, KIND, 'web', 'Ready');
+    await untilStatus(world, KIND, 'web', 'Ready');
     expect(profileOf(world)!.tags).toEqual(TAGS);
   });
 
   it('is left as it is by an invalid edit', async () => {
     const { world } = await withProfile();
     await world.put({ ...WEB, role: 'admin' });
-    await reaches(world, KIND, 'web', 'Invalid');
+    await untilStatus(world, KIND, 'web', 'Invalid');
 
     expect(world.status('web', KIND)!.message).toContain('passableRoles');
     expect(await quietHour(world)).toEqual(QUIET);
@@ -163,24 +157,24 @@ describe('a profile', () => {
     const { world, iam } = build;
     await setPaused(world.context(), true);
     await iam.removeRoleFromInstanceProfile({ InstanceProfileName, RoleName: 'muster-web' });
-    await reaches(world, KIND, 'web', 'Degraded', 'Paused');
+    await untilStatus(world, KIND, 'web', 'Degraded', 'Paused');
     expect(await quietHour(world)).toEqual(QUIET);
-    expect(alerts(world)).toMatchObject([{ type: 'RolelessProfile', action: 'none' }]);
+    expect(detected(world)).toMatchObject([{ type: 'RolelessProfile', action: 'none' }]);
 
     await setPaused(world.context(), false);
 
-    await reaches(world, KIND, 'web', 'Ready');
+    await untilStatus(world, KIND, 'web', 'Ready');
   });
 
   it('is flagged, and deleted only after the grace period, when its removal was not seen', async () => {
     const { world } = await withProfile();
     world.faults.wipeTable('muster-desired');
-    await world.until(() => alerts(world).length > 0);
-    expect(alerts(world)).toMatchObject([{ type: 'OrphanRecord', resourceId: 'web' }]);
+    await world.until(() => detected(world).length > 0);
+    expect(detected(world)).toMatchObject([{ type: 'OrphanRecord', resourceId: 'web' }]);
     await world.advance(9 * MINUTE_MS);
     expect(profileOf(world)).toBeDefined();
 
-    await reaches(world, KIND, 'web', 'Deleted');
+    await untilStatus(world, KIND, 'web', 'Deleted');
 
     expect(world.account.profiles()).toEqual([]);
   });
@@ -191,7 +185,7 @@ describe.each(DETECTORS)('found by $by', ({ options }) => {
     const build = await deployed(options);
     const { world } = build;
     await world.put({ ...WEB, role: 'muster-later' });
-    await reaches(world, KIND, 'web', 'Pending', 'WaitingForRole');
+    await untilStatus(world, KIND, 'web', 'Pending', 'WaitingForRole');
     expect(world.status('web', KIND)!.message).toContain('muster-later');
     expect(await quietHour(world)).toEqual(QUIET);
 
@@ -242,8 +236,8 @@ describe.each(DETECTORS)('found by $by', ({ options }) => {
     expect(await roleOf(build)).toBe('muster-web');
     expect(profileOf(world)!.tags).toEqual(TAGS);
     expect(world.status('web', KIND)).toMatchObject({ phase: 'Ready', findings: [] });
-    expect(alerts(world)).toMatchObject([{ type, resourceId: 'web', action: 'repair' }]);
-    expect(alerts(world, 'Drift Resolved')).toMatchObject([{ findingId: alerts(world)[0]!.findingId }]);
+    expect(detected(world)).toMatchObject([{ type, resourceId: 'web', action: 'repair' }]);
+    expect(resolved(world)).toMatchObject([{ findingId: detected(world)[0]!.findingId }]);
   });
 });
 
@@ -253,7 +247,7 @@ describe("a profile's name", () => {
     const { world } = build;
     await build.iam.createInstanceProfile({ InstanceProfileName });
     await world.put(WEB);
-    await reaches(world, KIND, 'web', 'Failed', 'NotOurs');
+    await untilStatus(world, KIND, 'web', 'Failed', 'NotOurs');
 
     await removeProfile(world);
 
@@ -272,7 +266,7 @@ describe("a profile's name", () => {
     expect(world.status(loser, KIND)).toMatchObject({ phase: 'Failed', reason: 'NotOurs' });
 
     await removeProfile(world, winner);
-    await reaches(world, KIND, loser, 'Ready');
+    await untilStatus(world, KIND, loser, 'Ready');
 
     expect(world.account.profiles()).toMatchObject([{ name: loser }]);
   });
@@ -281,11 +275,11 @@ describe("a profile's name", () => {
     const { world } = await deployed();
     await addMachine(world, 'web-1', { iamRole: 'muster-web' });
     await world.remove('web-1');
-    await reaches(world, 'Machine', 'web-1', 'Deleted');
+    await untilStatus(world, 'Machine', 'web-1', 'Deleted');
     const { name } = world.account.profiles()[0]!;
 
     await world.put({ ...WEB, name });
-    await reaches(world, KIND, name, 'Invalid');
+    await untilStatus(world, KIND, name, 'Invalid');
     expect(world.status(name, KIND)!.message).toContain('muster-us-east-1-');
     await removeProfile(world, name);
 
@@ -298,7 +292,7 @@ describe('the deletion of a profile', () => {
     const { world } = await withProfile(options);
     const id = await addMachine(world, 'web-1', { instanceProfile: 'web' });
     await world.remove('web', KIND);
-    await reaches(world, KIND, 'web', 'Deleting', 'WaitingForMachines');
+    await untilStatus(world, KIND, 'web', 'Deleting', 'WaitingForMachines');
     expect(world.status('web', KIND)!.message).toContain('web-1');
     expect(await quietHour(world)).toEqual(QUIET);
 
@@ -313,10 +307,10 @@ describe('the deletion of a profile', () => {
     const { id } = profileOf(world)!;
     await world.put({ name: 'web-1', ...LAUNCH, instanceProfile: 'WEB', paused: true });
     await world.remove('web', KIND);
-    await reaches(world, KIND, 'web', 'Deleting', 'WaitingForMachines');
+    await untilStatus(world, KIND, 'web', 'Deleting', 'WaitingForMachines');
 
     await world.put(WEB);
-    await reaches(world, KIND, 'web', 'Ready');
+    await untilStatus(world, KIND, 'web', 'Ready');
     await world.remove('web-1');
     await world.advance(NOTICE_MS);
 

@@ -28,7 +28,7 @@ export class Approver {
     }
   }
 
-  /** Muster chooses what comes back, so the journal takes each item from the table as it is written. */
+  /** Muster chooses which version is undeleted, so the journal copies each item from the table as it is written. */
   async undelete(): Promise<void> {
     const { journal, note, world } = this.witness;
     const { desired } = world.deployment;

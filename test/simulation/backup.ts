@@ -1,4 +1,4 @@
-/** A copy of the state table, and its return as the manual describes it: row by row, over what is there. */
+/** Backs up the state table, and restores it as the manual says to: row by row, over what is there. */
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import type { Attributes } from '../../lib/model/attributes.js';
 import { type Life, memoryIn, type Witness } from './witness.js';

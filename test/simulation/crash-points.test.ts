@@ -4,10 +4,10 @@ import { MINUTE_MS } from '../../lib/model/timing.js';
 import { checkConvergence } from './checks/convergence.js';
 import { watchPromises } from './checks/index.js';
 import { Dice } from './dice.js';
-import { IMAGES, ROLES, SUBNETS } from './estate.js';
 import { openWitness } from './run.js';
 import { scenarioOf } from './scenario.js';
-import { isWrite } from './sends.js';
+import { hasEffect } from './sends.js';
+import { IMAGES, ROLES, SUBNETS } from './user-resources.js';
 import { User } from './user.js';
 
 const WEB: Machine = {
@@ -29,7 +29,7 @@ async function live(nth: number, crash: 'before' | 'after') {
     let writes = 0;
     let struck: string | undefined;
     world.faults.intercept((call) => {
-      if (call.caller === 'user' || !isWrite(call) || ++writes !== nth) return undefined;
+      if (call.caller === 'user' || !hasEffect(call) || ++writes !== nth) return undefined;
       struck = `${call.caller} ${call.action}`;
       return { crash };
     });

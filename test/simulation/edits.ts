@@ -6,7 +6,7 @@ import type { Tags } from '../../lib/model/tags.js';
 import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
 import type { Dice } from './dice.js';
 import {
-  type Belongings,
+  type OwnResources,
   ELB_KEY,
   GROUPS,
   IMAGES,
@@ -19,7 +19,7 @@ import {
   SUBNETS,
   TEMPLATES,
   USERS_PROFILE,
-} from './estate.js';
+} from './user-resources.js';
 
 export const TAG_KEYS = ['team', 'stage'] as const;
 
@@ -39,7 +39,7 @@ const retain = (dice: Dice): Pick<Machine, 'deletionPolicy'> => ({
   deletionPolicy: dice.pick(['retain', 'retain', 'delete', undefined]),
 });
 
-export interface Surroundings extends Belongings {
+export interface Surroundings extends OwnResources {
   clusters: string[];
 }
 
@@ -79,7 +79,7 @@ export const MACHINE_EDITS = {
   interfaces: () => ({ networkInterfaces: [{ subnetId: SUBNETS[0] }] }),
   template: (dice) => ({ launchTemplate: dice.chance(0.8) ? { name: dice.pick(Object.keys(TEMPLATES)) } : undefined }),
   badImage: (dice) => ({ imageId: dice.pick([MISSING_IMAGE, PENDING_IMAGE, IMAGES[0]]) }),
-  /** An adopter that asks to be deleted. */
+  /** Adopts an instance, and asks for it to be terminated when the item is deleted. */
   takeOver: (_dice, _, { adoptee }) => ({ adopt: adoptee, deletionPolicy: 'delete' }),
 } satisfies Record<string, (dice: Dice, item: Machine, around: Surroundings) => Partial<Machine>>;
 

@@ -1,4 +1,4 @@
-/** All that the user has written to the desired table, which is what the checks hold Muster to. */
+/** Everything that the user has written to the desired table. The checks judge Muster against this. */
 import type { Cluster } from '../../lib/kinds/cluster/spec.js';
 import type { Kind } from '../../lib/kinds/index.js';
 import type { Machine } from '../../lib/kinds/machine/spec.js';
@@ -11,11 +11,14 @@ export interface Specs {
 }
 
 export interface Version<S> {
-  /** Its place among its key's versions, and its `revision` unless it was undeleted, which keeps the old one. */
+  /**
+   * Its position among the item's versions. This is also its `revision`, except after an undelete, which keeps the old
+   * one.
+   */
   index: number;
   at: number;
   until: number;
-  /** Absent for a removal. For an invalid item, all but the mistake. */
+  /** Absent for a removal. For an invalid item, it is the item without its mistake. */
   item?: S;
   /** The item, if it is valid. */
   spec?: S;
@@ -45,13 +48,16 @@ export class Journal {
     return this.of(kind, name).at(-1)!;
   }
 
-  /** The version that a status with this revision, written by a step that began then, describes. */
+  /**
+   * The version that a status describes, given its revision and when its step began. An undelete repeats a revision, so
+   * the time decides.
+   */
   described(kind: Kind, name: string, revision: string | undefined, began: number): Version<Specs[Kind]> | undefined {
     const [first, ...undeleted] = this.of(kind, name).filter(({ item }) => item && item.revision === revision);
     return undeleted.findLast(({ at, until }) => at < began && began < until) ?? first;
   }
 
-  /** Those that were in the table at some moment from `from` on. */
+  /** The versions that were in the table at some moment from `from` on. */
   since<K extends Kind>(kind: K, name: string, from: number): Version<Specs[K]>[] {
     return this.of(kind, name).filter(({ until }) => until >= from);
   }

@@ -4,20 +4,20 @@ import * as IAM from '@aws-sdk/client-iam';
 import type { Instance, Profile } from '../../lib/local/account/index.js';
 import { clusterTagKey } from '../../lib/model/tags.js';
 import type { Dice } from './dice.js';
+import type { Scenario } from './scenario.js';
 import {
   ELB_KEY,
   GROUPS,
-  idOfCluster,
   IMAGES,
-  launchAsUser,
   PARAMETER,
   ROLES,
   SHARED,
   SUBNETS,
   USERS_PROFILE,
-} from './estate.js';
-import type { Scenario } from './scenario.js';
-import { isLive, type Witness } from './witness.js';
+  idOfCluster,
+  launchAsUser,
+} from './user-resources.js';
+import { type Witness, isLive } from './witness.js';
 
 /** A key that no item uses, and that Muster must leave where it finds it. */
 export const FOREIGN_KEY = 'backup';
@@ -58,7 +58,7 @@ const ON_MACHINES = {
   }),
   stripTags: onInstance((instance, { world }, dice) => {
     const id = partOf(instance, dice);
-    // Without its mark, a released instance is one that the user has handed back.
+    // Removing the tag that marks an instance as released would hand it back to Muster.
     const keys = Object.keys(world.account.tagsOf(id)).filter((key) => key !== 'muster:released');
     const Tags = (dice.chance(0.5) ? keys : dice.several(keys, 1)).map((Key) => ({ Key }));
     return keys.length === 0 ? undefined : world.ec2.send(new EC2.DeleteTagsCommand({ Resources: [id], Tags }));

@@ -4,30 +4,30 @@ import { logText } from '../../lib/local/log-text.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import { World, type WorldOptions } from '../../lib/local/world.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { AIMS, aimsOf } from './aims.js';
 import { Approver } from './approver.js';
 import { checkConvergence } from './checks/convergence.js';
 import { watchPromises } from './checks/index.js';
 import { Dice } from './dice.js';
-import { type Belongings, belongingsFor, furnish } from './estate.js';
+import { FaultInjector } from './fault-injector.js';
 import { chooseMeddlings, meddle, restoreRoles } from './outsiders.js';
 import { type Scenario, scenarioOf } from './scenario.js';
 import { SecondThoughts } from './second-thoughts.js';
-import { isWrite } from './sends.js';
+import { hasEffect } from './sends.js';
 import { Steps } from './steps.js';
+import { TARGETS, targetsOf } from './targets.js';
+import { type OwnResources, createUserResources, ownResourcesFor } from './user-resources.js';
 import { User } from './user.js';
-import { Weather } from './weather.js';
 import { Witness } from './witness.js';
 
 export interface Result {
   seed: number;
-  /** By sort. */
+  /** How many faults were injected, by type. */
   faults: Record<string, number>;
   violations: string[];
   calls: number;
   /** The reasons that statuses gave, which show how far the history got. */
   reasons: string[];
-  /** Of every call and its time. Two runs of one seed must agree. */
+  /** A hash of every call and its time. Two runs of one seed must agree. */
   fingerprint: string;
 }
 
@@ -38,7 +38,7 @@ function traceWorld(witness: Witness): void {
   notices.on('log', (line) => line.level !== 'info' && witness.note(logText(line).slice(0, 300)));
   notices.on('call', (call) => {
     const params =
-      call.service !== 'dynamodb' && call.action !== 'PutEvents' && isWrite(call) ? call.params : undefined;
+      call.service !== 'dynamodb' && call.action !== 'PutEvents' && hasEffect(call) ? call.params : undefined;
     witness.note(`  ${call.caller} ${call.action} ${call.error ?? ''} ${JSON.stringify(params)?.slice(0, 400) ?? ''}`);
   });
   witness.on('record', ({ kind, name, after }) => {
@@ -59,18 +59,18 @@ export async function openWitness(options: WorldOptions, trace?: Trace): Promise
   return witness;
 }
 
-/** Half of the moves come hard on the heels of a fault or of one of Muster's calls, which is where the races are. */
+/** Half of the moves come right after a fault or one of Muster's calls, which is where the races are. */
 async function waitForMove(witness: Witness, scenario: Scenario, dice: Dice): Promise<void> {
   const { world } = witness;
   if (dice.chance(0.5)) {
     const seconds = dice.pick([0, 0.3, 1, 3, 10, 30, 60, 60, 120, 120, 400, 800]);
     return world.advance(dice.between(seconds * 500, seconds * 1500));
   }
-  const aim = dice.chance(0.6) ? AIMS[dice.pick(aimsOf(scenario))] : undefined;
+  const target = dice.chance(0.6) ? TARGETS[dice.pick(targetsOf(scenario))] : undefined;
   const { runtime } = world.cloud;
   let due = false;
   let skip = dice.pick([0, 0, 1, 3]);
-  const listen = (call: CallRecord): void => void (due ||= aim !== undefined && aim(call) && skip-- <= 0);
+  const listen = (call: CallRecord): void => void (due ||= target !== undefined && target(call) && skip-- <= 0);
   const end = (): void => void (due = true);
   witness.on('fault', end);
   runtime.notices.on('call', listen);
@@ -84,15 +84,16 @@ async function waitForMove(witness: Witness, scenario: Scenario, dice: Dice): Pr
 async function play(witness: Witness, scenario: Scenario, seed: number, faults: Result['faults']): Promise<void> {
   const { world } = witness;
   const dice = new Dice(seed, 'history');
-  const belongings = new Map<string, Belongings>();
-  await furnish(world, dice, scenario.edits);
-  for (const name of scenario.machines) belongings.set(name, await belongingsFor(world, scenario.edits));
+  const ownResources = new Map<string, OwnResources>();
+  await createUserResources(world, dice, scenario.edits);
+  for (const name of scenario.machines) ownResources.set(name, await ownResourcesFor(world, scenario.edits));
   witness.timeline.snap();
   await world.advance(dice.between(35, 295) * SECOND_MS);
 
   const finals = watchPromises(witness);
-  const user = new User(witness, scenario, belongings, new Dice(seed, 'user'));
-  const weather = new Weather(witness, scenario, new Dice(seed, 'weather'), faults);
+  const user = new User(witness, scenario, ownResources, new Dice(seed, 'user'));
+  // A sequence's name seeds it, so changing this one would change the history of every seed.
+  const injector = new FaultInjector(witness, scenario, new Dice(seed, 'weather'), faults);
   const meddlings = chooseMeddlings(scenario, dice);
   const outsiders = new Dice(seed, 'outsiders');
   const secondThoughts = new SecondThoughts(witness, user, new Dice(seed, 'second thoughts'));
@@ -102,27 +103,28 @@ async function play(witness: Witness, scenario: Scenario, seed: number, faults: 
     ...secondThoughts.movesOf(scenario),
     ...Array.from({ length: scenario.theme === 'removal' ? 8 : 3 }, () => () => user.move()),
     ...meddlings.map((name) => () => meddle(name, witness, outsiders, scenario)),
-    ...weather.spells.map((spell) => () => Promise.resolve(weather.cast(spell))),
+    ...injector.disruptions.map((disruption) => () => Promise.resolve(injector.disrupt(disruption))),
   ];
 
-  if (weather.spells[0] && scenario.theme !== 'outage' && dice.chance(0.3)) weather.cast(weather.spells[0]);
+  if (injector.disruptions[0] && scenario.theme !== 'outage' && dice.chance(0.3))
+    injector.disrupt(injector.disruptions[0]);
   await user.begin();
   await secondThoughts.begin(scenario);
-  if (scenario.theme === 'outage' && dice.chance(0.7)) weather.cast(weather.spells[0]!);
+  if (scenario.theme === 'outage' && dice.chance(0.7)) injector.disrupt(injector.disruptions[0]!);
   for (let move = 0; move < scenario.moves && witness.violations.length === 0; move++) {
     await waitForMove(witness, scenario, dice);
     await dice.pick(moves)();
   }
   await waitForMove(witness, scenario, dice);
-  if (witness.violations.length === 0) await world.advance(Math.max(0, weather.clearsAt - Date.now()));
+  if (witness.violations.length === 0) await world.advance(Math.max(0, injector.clearsAt - Date.now()));
   if (scenario.endsEmpty) await user.removeAll();
   await world.advance(dice.pick([5, 60, 180]) * SECOND_MS);
 
   witness.note('faults stop');
-  weather.stop();
+  injector.stop();
   await user.pauseAll(false);
   await restoreRoles(witness);
-  // An hour takes the brake's count back to nothing, which must let nothing go.
+  // The brake's hourly count resets after an hour, and that must not release an ending that awaits approval.
   if (approver.isAwaited && dice.chance(0.3)) await world.advance(HOUR_MS + 10 * MINUTE_MS);
   const approveAll = (): Promise<void> => (approver.isAwaited ? approver.approve(1) : Promise.resolve());
   if (witness.violations.length === 0) await checkConvergence(witness, finals, approveAll);

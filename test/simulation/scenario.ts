@@ -3,9 +3,12 @@ import type { AccountOptions } from '../../lib/local/account/index.js';
 import { SECOND_MS } from '../../lib/model/timing.js';
 import { Dice } from './dice.js';
 import { MACHINE_EDITS, type MachineEdit } from './edits.js';
-import { CLUSTERS } from './estate.js';
+import { CLUSTERS } from './user-resources.js';
 
-/** `launch` aims every fault at RunInstances, and `removal` has the user delete and put back under a faulty stream. */
+/**
+ * `launch` targets RunInstances with every fault. In `removal`, the user deletes items and puts them back under a
+ * faulty stream.
+ */
 const THEMES = [
   'machines',
   'machines',
@@ -40,7 +43,7 @@ export interface Scenario {
   purge: boolean;
   edits: MachineEdit[];
   mistakes: boolean;
-  /** How many things the user, outsiders and the weather do. */
+  /** How many actions the user, outsiders and the fault injector take in all. */
   moves: number;
   /** The user ends by deleting everything. */
   endsEmpty: boolean;
@@ -49,14 +52,27 @@ export interface Scenario {
 }
 
 /** These decide when an instance ends, so they come up more often. */
-const FATEFUL: MachineEdit[] = ['replace', 'replace', 'retain', 'retain', 'expiry', 'pause', 'adopt', 'role', 'tags'];
+const ENDING_EDITS: MachineEdit[] = [
+  'replace',
+  'replace',
+  'retain',
+  'retain',
+  'expiry',
+  'pause',
+  'adopt',
+  'role',
+  'tags',
+];
 const SPECIAL: MachineEdit[] = ['cluster', 'profile', 'template', 'badImage', 'takeOver'];
 const ORDINARY = (Object.keys(MACHINE_EDITS) as MachineEdit[]).filter((one) => !SPECIAL.includes(one));
 
 function basicScenario(seed: number): Scenario {
   const dice = new Dice(seed, 'scenario');
   const theme = dice.pick(THEMES);
-  const edits = new Set([...dice.several(FATEFUL, dice.between(0, 3)), ...dice.several(ORDINARY, dice.between(0, 2))]);
+  const edits = new Set([
+    ...dice.several(ENDING_EDITS, dice.between(0, 3)),
+    ...dice.several(ORDINARY, dice.between(0, 2)),
+  ]);
   if (theme === 'profile' || theme === 'cluster') edits.add(theme);
   if (theme === 'removal') edits.add('retain');
   const isPair = !['launch', 'removal'].includes(theme) && dice.chance(0.3);

@@ -113,7 +113,7 @@ export class SecondThoughts {
   async #handOn(): Promise<void> {
     const { dice, user, witness } = this;
     const item = dice.pick(this.#machines());
-    const [life] = item ? witness.living(item.name) : [];
+    const [life] = item ? witness.liveInstancesOf(item.name) : [];
     if (!item || !life) return;
     const { instance } = life;
     await user.put('Machine', item.name, { ...item, deletionPolicy: 'retain' });
@@ -132,7 +132,7 @@ export class SecondThoughts {
     await user.put('Machine', name, { ...user.last('Machine', name), adopt: instance.id });
   }
 
-  /** A few writes in one breath, of which a workflow may read only the last. */
+  /** Several writes in quick succession, of which a workflow may read only the last. */
   async #dropAttributes(): Promise<void> {
     const { dice, user } = this;
     let item = dice.pick(this.#machines());

@@ -4,6 +4,7 @@ import { actionOf, scopeOf } from '../../lib/local/protocol.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import type { World } from '../../lib/local/world.js';
 import type { Context } from '../../lib/store/context.js';
+import { isDryRun, isWrite } from '../support/calls.js';
 import type { Step, Steps } from './steps.js';
 
 /** A write to EC2 or IAM. */
@@ -14,10 +15,9 @@ export interface Send extends Pick<CallRecord, 'service' | 'action' | 'caller' |
   lastRead(kind: Kind, name: string): number;
 }
 
-const READ = /^(Describe|Get|List|BatchGet|Scan|Query|GET )/;
-
-export const isWrite = (call: Pick<CallRecord, 'action' | 'params'>): boolean =>
-  !READ.test(call.action) && !(call.action === 'RunInstances' && call.params.DryRun);
+/** A write, unless it is the dry run of a launch. */
+export const hasEffect = (call: Pick<CallRecord, 'action' | 'params'>): boolean =>
+  isWrite(call) && !(call.action === 'RunInstances' && isDryRun(call));
 
 export function watchSends({ cloud, account, deployment }: World, steps: Steps, onSend: (send: Send) => void): void {
   const reads = new WeakMap<Step, { at: number; scans: boolean; body: string }[]>();
@@ -29,11 +29,11 @@ export function watchSends({ cloud, account, deployment }: World, steps: Steps, 
     if (!origin?.sandbox || origin.sandbox.dead || !scope) return handle(request, origin);
     const step = steps.runningIn((origin.sandbox as { context?: Context }).context);
     const action = actionOf(request);
-    if (scope.service === 'dynamodb' && step && READ.test(action)) {
+    if (scope.service === 'dynamodb' && step && !isWrite({ action })) {
       const body = request.body.toString();
       if (body.includes(table))
         reads.set(step, [...(reads.get(step) ?? []), { at: Date.now(), scans: action === 'Scan', body }]);
-    } else if (['ec2', 'iam'].includes(scope.service) && !READ.test(action)) {
+    } else if (['ec2', 'iam'].includes(scope.service) && isWrite({ action })) {
       const asked = (step && reads.get(step)) ?? [];
       const send: Send = {
         service: scope.service,
@@ -45,7 +45,7 @@ export function watchSends({ cloud, account, deployment }: World, steps: Steps, 
           asked.findLast(({ scans, body }) => scans || (body.includes(`"${kind}"`) && body.includes(`"${name}"`)))
             ?.at ?? -Infinity,
       };
-      if (isWrite(send)) onSend(send);
+      if (hasEffect(send)) onSend(send);
     }
     return handle(request, origin);
   };

@@ -1,4 +1,4 @@
-/** When each invocation of a workflow's function began. The real handlers run inside. */
+/** Records when each invocation of a workflow's function began, by wrapping the real handlers. */
 import type { StepInput } from '../../lib/engine/route.js';
 import { HANDLERS } from '../../lib/local/handlers.js';
 import { MINUTE_MS } from '../../lib/model/timing.js';
@@ -25,7 +25,7 @@ export class Steps {
     cluster: this.#watch(HANDLERS.cluster),
   };
 
-  /** When the step began that drew this random id, such as a record's revision. */
+  /** The start of the step that generated this random id, such as a record's revision. */
   authorOf(id: string): number | undefined {
     return this.#authors.get(id);
   }
@@ -34,7 +34,7 @@ export class Steps {
     return ctx && this.#latestIn.get(ctx);
   }
 
-  /** When the oldest step began that may still be at work on an item of this name. */
+  /** The start of the oldest step that may still be running for an item of this name. */
   oldest(name: string): number {
     const now = Date.now();
     const alive = this.#all.filter((step) => !step.ended && step.name === name && now - step.began < LONGEST_STEP_MS);
@@ -61,7 +61,10 @@ export class Steps {
     };
   }
 
-  /** A context serves one invocation at a time. */
+  /**
+   * Notes which step generates each random id. A context serves one invocation at a time, so it is the context's
+   * latest.
+   */
   #signIds(ctx: Context): void {
     const draw = ctx.randomId.bind(ctx);
     ctx.randomId = () => {

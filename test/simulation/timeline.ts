@@ -1,7 +1,7 @@
 /** What the account truly held, from each change to the next. */
 import type { Account, Instance, Profile } from '../../lib/local/account/index.js';
 import type { Tags } from '../../lib/model/tags.js';
-import { SHARED } from './estate.js';
+import { SHARED } from './user-resources.js';
 
 export interface Moment {
   until: number;

@@ -4,9 +4,9 @@ import type { Machine } from '../../lib/kinds/machine/spec.js';
 import { setPaused } from '../../lib/store/control.js';
 import type { Dice } from './dice.js';
 import { MACHINE_EDITS, MISTAKES, type MachineEdit, editCluster, editProfile } from './edits.js';
-import { type Belongings, IMAGES, PROFILE, ROLES, SUBNETS, idOfCluster } from './estate.js';
 import type { Specs } from './journal.js';
 import type { Scenario } from './scenario.js';
+import { IMAGES, type OwnResources, PROFILE, ROLES, SUBNETS, idOfCluster } from './user-resources.js';
 import type { Witness } from './witness.js';
 
 export class User {
@@ -15,7 +15,7 @@ export class User {
   constructor(
     private readonly witness: Witness,
     private readonly scenario: Scenario,
-    private readonly belongings: Map<string, Belongings>,
+    private readonly ownResources: Map<string, OwnResources>,
     private readonly dice: Dice,
   ) {
     const keysOf = (kind: Kind, names: string[]): [Kind, string][] => names.map((name) => [kind, name]);
@@ -49,7 +49,7 @@ export class User {
       return this.put(kind, name, this.last(kind, name), dice.pick(MISTAKES));
     const unchanged = !item && dice.chance(0.4);
     await this.put(kind, name, unchanged ? this.last(kind, name) : this.#edited(kind, name));
-    // An edit and a deletion in one breath: Muster may never read the edit.
+    // Deletes the item right after the edit, so that Muster may never read the edit.
     if (dice.chance(0.1)) await this.remove(kind, name);
   }
 
@@ -93,7 +93,7 @@ export class User {
       const item = this.last(kind, name);
       return { ...item, ...editCluster(dice, item, scenario.edits, scenario.purge) };
     }
-    const around = { ...this.belongings.get(name), clusters: scenario.clusters };
+    const around = { ...this.ownResources.get(name), clusters: scenario.clusters };
     const isFirst = this.witness.journal.latest(kind, name).index === 0;
     const isLikely = (edit: MachineEdit): boolean =>
       isFirst && ['cluster', 'profile', 'adopt', 'takeOver', 'template'].includes(edit);

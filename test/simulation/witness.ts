@@ -8,11 +8,11 @@ import type { CallRecord } from '../../lib/local/runtime.js';
 import type { StateRow, World } from '../../lib/local/world.js';
 import { TAG, fromTagList } from '../../lib/model/tags.js';
 import { SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
-import { CLUSTERS, idOfCluster } from './estate.js';
 import { Journal } from './journal.js';
-import { type Send, isWrite, watchSends } from './sends.js';
+import { type Send, hasEffect, watchSends } from './sends.js';
 import type { Steps } from './steps.js';
 import { Timeline } from './timeline.js';
+import { CLUSTERS, idOfCluster } from './user-resources.js';
 
 export type Promised = 'P1' | 'P2' | 'P3' | 'P4' | 'P5' | 'P6' | 'P7' | 'brake';
 
@@ -21,7 +21,10 @@ export interface Life {
   machine: string;
   instance: Instance;
   adopted: boolean;
-  /** When the step began that wrote it into the state table. Unset while a lost table has not got it back. */
+  /**
+   * The start of the step that recorded it in the state table. Unset from the loss of the table until it is recorded
+   * again.
+   */
   claimedAt?: number;
   /** When that step wrote it. */
   storedAt?: number;
@@ -33,11 +36,11 @@ export interface Life {
   ownProfile?: string;
   /** The Cluster that it was launched into. */
   cluster?: string;
-  /** From when every read shows it. */
+  /** The time from which every read shows it. */
   shownAt: number;
   /** EC2 hid it for longer than the settling window, which is the limit of P1. */
   overdue: boolean;
-  /** It was given up while its deletion was held, which the reaper must not then carry out. */
+  /** Muster gave it up while its deletion was held, so the reaper must not terminate it. */
   spared?: boolean;
   /** The state table was lost during its life, which is the limit of P2. */
   orphaned: boolean;
@@ -45,9 +48,9 @@ export interface Life {
   rewound?: boolean;
   /** Muster has marked it released. A launch template can set the same tag, which releases nothing. */
   marked?: boolean;
-  /** When it was adopted anew, which began another life. */
+  /** When it was adopted again, which began another `Life`. */
   handedOnAt?: number;
-  /** It has had a twin, by one of those limits. */
+  /** Its machine has had a second live instance beside it, as the limits of P1 and P2 allow. */
   surplus?: boolean;
   stoppedByOutsider?: boolean;
 }
@@ -72,7 +75,7 @@ interface Happenings {
 }
 
 export const isAccountWrite = (call: CallRecord): boolean =>
-  (call.service === 'ec2' || call.service === 'iam') && isWrite(call);
+  (call.service === 'ec2' || call.service === 'iam') && hasEffect(call);
 export const isLive = ({ state }: Instance): boolean => state !== 'shutting-down' && state !== 'terminated';
 export const isReleased = ({ marked, instance }: Life): boolean => marked === true && TAG.released in instance.tags;
 
@@ -160,7 +163,7 @@ export class Witness extends EventEmitter<Happenings> {
   }
 
   /** The machine's instances that are alive and have not been released. */
-  living(machine: string): Life[] {
+  liveInstancesOf(machine: string): Life[] {
     return this.lives.filter(
       (one) => one.machine === machine && isLive(one.instance) && !isReleased(one) && !one.handedOnAt,
     );

@@ -51,7 +51,10 @@ function checksOf({ service, action, region, params }: CallRecord, account: stri
   }
 }
 
-/** Questions that differ only in ids that EC2 chose, or in tags that no policy can know, get one answer. */
+/**
+ * A key that is equal for questions with the same answer: those that differ only in ids that EC2 chose, or in tags that
+ * no policy names.
+ */
 export function shapeOf({ caller, action, resourceArn, context, missing }: Question): string {
   const keys = Object.entries(context).filter(([key]) => !/Tag\/(?!muster:deployment$)/.test(key));
   return JSON.stringify([caller, action, resourceArn, keys, missing]).replace(/\b(i|eni|vol)-[0-9a-f]{17}/g, '$1-');

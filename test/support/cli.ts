@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import type { Connection } from '../../lib/aws/connection.js';
 import { runProgram } from '../../lib/cli/program.js';
+import type { World } from './world.js';
 
 /** A test world; or only a connection, for a server on the real clock; or nothing, for a command that is offline. */
 export interface Target {
@@ -38,3 +39,7 @@ export async function muster(target: Target, argv: string[], options: RunOptions
   const code = await (target.run ? target.run(running) : running);
   return { code, ...written };
 }
+
+/** Runs a command that takes a manifest, given on standard input. */
+export const withItems = (world: World, command: string, items: object[], ...flags: string[]) =>
+  muster(world, [command, '-f', '-', ...flags], { stdin: JSON.stringify(items) });

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { xmlResponse } from '../../lib/local/protocol.js';
 import type { WireResponse } from '../../lib/local/wire.js';
 import { whatBlocks } from '../../lib/teardown/index.js';
-import { Builder } from './builder.js';
+import { Builder } from '../support/builder.js';
 
 const TAG = '<Tag><Key>muster:cluster</Key><Value>prod</Value></Tag>';
 const reply = (body: string) => xmlResponse(`<Result>${body}</Result>`);

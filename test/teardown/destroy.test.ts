@@ -2,8 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { clusterIdOf } from '../../lib/kinds/cluster/spec.js';
 import { profilePath } from '../../lib/model/names.js';
 import { ownerTags } from '../../lib/model/tags.js';
+import { Builder, OWNED } from '../support/builder.js';
 import { muster } from '../support/cli.js';
-import { Builder, OWNED } from './builder.js';
+import { liveIds } from '../support/machines.js';
+import { deny } from '../support/outsider.js';
 
 const SUBNET = 'subnet-0abc1234';
 const destroy = (build: Builder, ...argv: string[]) => muster(build.world, ['destroy', ...argv]);
@@ -13,7 +15,7 @@ describe('muster destroy', () => {
     const build = await Builder.open();
     const address = await build.address({ ...OWNED, Name: 'api\u009b2J' });
     const volume = await build.volume();
-    const before = build.census();
+    const before = build.snapshot();
 
     const { code, stdout } = await destroy(build, '--cluster', 'prod');
 
@@ -21,7 +23,7 @@ describe('muster destroy', () => {
     expect(stdout).toMatch(new RegExp(`^delete +address +${address} +api\\\\u009b2J +us-east-1$`, 'm'));
     expect(stdout).toMatch(new RegExp(`^keep +volume +${volume} .* holds data`, 'm'));
     expect(stdout).toContain('1 to delete, 1 kept, 0 blocked');
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
   });
 
   it('deletes with --yes, showing progress', async () => {
@@ -33,7 +35,7 @@ describe('muster destroy', () => {
     expect(code).toBe(0);
     expect(stderr).toMatch(/Deleting nat-gateway nat-.*Waiting: .*Deleting vpc vpc-/s);
     expect(stdout).toMatch(/^Finished: /);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('needs all of --tag, or any --or-tag, and honours --keep', async () => {
@@ -46,7 +48,7 @@ describe('muster destroy', () => {
     const { stdout } = await destroy(build, ...argv, '--yes', '--json');
 
     expect(JSON.parse(stdout)).toMatchObject({ finished: true, deleted: [{}, {}], kept: [{ id: staying[1] }] });
-    expect(build.census()).toEqual(staying.sort());
+    expect(build.snapshot()).toEqual(staying.sort());
   });
 
   it('exits 1 and names the blocker', async () => {
@@ -62,7 +64,7 @@ describe('muster destroy', () => {
 
   it('does not say that nothing matches when a listing was denied', async () => {
     const build = await Builder.open();
-    build.world.account.deny(({ action }) => action === 'ec2:DescribeVpcs');
+    deny(build.world, 'ec2:DescribeVpcs');
 
     const { code, stdout } = await destroy(build, '--cluster', 'prod');
 
@@ -100,8 +102,8 @@ describe('muster destroy, beside a deployment', () => {
 
     expect(code).toBe(1);
     expect(stdout).toContain('belongs to the Machine "web" of deployment "fleet"');
-    expect(build.world.account.liveInstances().map(({ id }) => id)).toEqual([live]);
-    expect(build.census()).toContain('nodes');
+    expect(liveIds(build.world)).toEqual([live]);
+    expect(build.snapshot()).toContain('nodes');
   });
 
   it.each([undefined, 'chosen'])('refuses the id of a live Cluster (%s), until its item is gone', async (clusterId) => {
@@ -113,10 +115,10 @@ describe('muster destroy, beside a deployment', () => {
     const { code, stderr } = await destroy(build, '--cluster', id, '--yes');
 
     expect([code, stderr]).toEqual([1, expect.stringContaining('belongs to the Cluster "ci"')]);
-    expect(build.census()).toEqual([address]);
+    expect(build.snapshot()).toEqual([address]);
     await build.world.remove('ci', 'Cluster');
     expect((await destroy(build, '--cluster', id, '--yes')).code).toBe(0);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('deletes nothing when it cannot read the desired table', async () => {
@@ -127,6 +129,6 @@ describe('muster destroy, beside a deployment', () => {
     const { code, stderr } = await destroy(build, '--cluster', 'prod', '--yes');
 
     expect([code, stderr]).toEqual([1, expect.stringContaining('muster-desired could not be read')]);
-    expect(build.census()).toEqual([address]);
+    expect(build.snapshot()).toEqual([address]);
   });
 });

@@ -2,28 +2,28 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { type Progress, judge, survey, teardownPass, whatBlocks } from '../../lib/teardown/index.js';
 import { DELETE_ACTIONS, INSPECT_ACTIONS, SURVEY_ACTIONS } from '../../lib/teardown/permissions.js';
-import { Builder, OWNED, SELECTOR, tagged } from './builder.js';
+import { Builder, OWNED, SELECTOR, tagged } from '../support/builder.js';
+import { isWrite } from '../support/calls.js';
+import { deny } from '../support/outsider.js';
 
 const PERSISTENT = {
   MarketType: 'spot',
   SpotOptions: { SpotInstanceType: 'persistent', InstanceInterruptionBehavior: 'stop' },
 } as const;
-
-const isWrite = ({ action }: { action: string }) => !/^(Describe|Get|List|GET )/.test(action);
 const ids = (entries: { id: string }[]) => entries.map(({ id }) => id).sort();
 
 describe('a teardown', () => {
   it('removes all of a cluster with no call out of order, and nothing of another', async () => {
     const build = await Builder.open();
     await build.cluster('other', { 'kubernetes.io/cluster/prod-2': 'owned' });
-    const before = build.census();
+    const before = build.snapshot();
     await build.cluster();
 
     const { last } = await build.tearDown({ data: true });
 
     expect(whatBlocks(last)).toEqual([]);
     expect(last.finished).toBe(true);
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
     expect(build.world.calls.filter(({ error }) => error && !error.endsWith('NotFound'))).toEqual([]);
   });
 
@@ -36,7 +36,7 @@ describe('a teardown', () => {
     const preview = await teardownPass({ connection, selector: SELECTOR, data: true, dryRun: true });
 
     expect(calls.filter(isWrite)).toEqual([]);
-    expect(ids(preview.deleted)).toEqual(build.census().filter((id) => !id.startsWith('iip-assoc-')));
+    expect(ids(preview.deleted)).toEqual(build.snapshot().filter((id) => !id.startsWith('iip-assoc-')));
     expect(ids((await build.tearDown({ data: true })).deleted)).toEqual(ids(preview.deleted));
   });
 
@@ -45,7 +45,7 @@ describe('a teardown', () => {
     await build.cluster();
 
     expect((await build.tearDown({ data: true })).last.finished).toBe(true);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('finishes although reads are stale', async () => {
@@ -54,7 +54,7 @@ describe('a teardown', () => {
     await build.world.advance(MINUTE_MS);
 
     expect(whatBlocks((await build.tearDown({ data: true })).last)).toEqual([]);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('asks only for the permissions that it declares', async () => {
@@ -99,7 +99,7 @@ describe('a teardown', () => {
     }
 
     expect(runs).toBeGreaterThan(18);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('finishes when the reply to every kind of write is lost once', async () => {
@@ -111,7 +111,7 @@ describe('a teardown', () => {
     );
 
     expect(whatBlocks((await build.tearDown({ data: true })).last)).toEqual([]);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it.each(['tagged', 'untagged'])(
@@ -127,14 +127,14 @@ describe('a teardown', () => {
       await build.world.advance(30 * MINUTE_MS);
 
       expect(account.instances()).toHaveLength(1);
-      expect(build.census()).toEqual([]);
+      expect(build.snapshot()).toEqual([]);
     },
   );
 
   it('leaves the instance alone while its Spot request cannot be cancelled', async () => {
     const build = await Builder.open();
     const instance = await build.instance('subnet-0abc1234', OWNED, { InstanceMarketOptions: PERSISTENT });
-    build.world.account.deny(({ action }) => action === 'ec2:CancelSpotInstanceRequests');
+    deny(build.world, 'ec2:CancelSpotInstanceRequests');
 
     const { last } = await build.tearDown();
 
@@ -152,7 +152,7 @@ describe('a teardown', () => {
     setTimeout(() => interfaces.remove({ id }), 8 * MINUTE_MS);
 
     expect((await build.tearDown()).last.finished).toBe(true);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('gives up on resources that something keeps making', async () => {
@@ -194,7 +194,7 @@ describe('a teardown', () => {
       await world.advance(verdict.pauseMs);
     }
 
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
     expect(world.calls.filter(({ error }) => error)).toEqual([]);
     expect(passes).toBeLessThan(20);
   });
@@ -205,7 +205,7 @@ describe('a listing that fails', () => {
     SURVEY_ACTIONS.filter((action) => /:(Describe(?!Tags)|ListAll|ListHosted|ListInstance|GetResources)/.test(action)),
   )('is never taken for an empty one (%s)', async (denied) => {
     const build = await Builder.open();
-    build.world.account.deny(({ action }) => action === denied);
+    deny(build.world, denied);
 
     const { last } = await build.tearDown();
 
@@ -219,7 +219,7 @@ describe('a listing that fails', () => {
     build.world.faults.fail({ action: 'DescribeSubnets', times: 12 }, 'InternalError');
 
     expect((await build.tearDown()).last.finished).toBe(true);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it.each([
@@ -231,15 +231,15 @@ describe('a listing that fails', () => {
   ])('holds back what would be unsafe without it, and the rest goes (%s)', async (denied, unsafe) => {
     const build = await Builder.open();
     await build.cluster();
-    const lift = build.world.account.deny(({ action }) => action === denied);
+    const lift = deny(build.world, denied);
 
     await build.tearDown({ data: true });
 
     expect(build.world.calls.filter(({ action }) => unsafe.includes(action))).toEqual([]);
-    expect(build.census().filter((id) => /^(lt|nat)-/.test(id))).toEqual([]);
+    expect(build.snapshot().filter((id) => /^(lt|nat)-/.test(id))).toEqual([]);
     lift();
     await build.tearDown({ data: true });
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('does not keep the rest from going when it is too long for a pass', async () => {
@@ -254,7 +254,7 @@ describe('a listing that fails', () => {
     });
 
     expect(report.failedListings).toMatchObject([{ type: 'instance-profile', transient: true }]);
-    expect(build.census()).not.toContain(address);
+    expect(build.snapshot()).not.toContain(address);
   });
 });
 

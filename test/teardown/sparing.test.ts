@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS } from '../../lib/model/timing.js';
 import { teardownPass, whatBlocks } from '../../lib/teardown/index.js';
-import { Builder, OWNED, SELECTOR } from './builder.js';
+import { Builder, OWNED, SELECTOR } from '../support/builder.js';
+import { isWrite } from '../support/calls.js';
+import { liveIds } from '../support/machines.js';
 
 const SUBNET = 'subnet-0abc1234';
 const DATA_DISK = {
@@ -23,7 +25,7 @@ describe('a match is kept', () => {
     const { last } = await build.tearDown({ data: true });
 
     expect(last).toMatchObject({ finished: true, kept: [{ id, why: expect.stringMatching(why) }] });
-    expect(build.census()).toEqual([id]);
+    expect(build.snapshot()).toEqual([id]);
   });
 
   it('when the caller spares it, on every pass', async () => {
@@ -32,7 +34,7 @@ describe('a match is kept', () => {
     await build.address();
 
     expect((await build.tearDown({ spare: [id].values() })).last.finished).toBe(true);
-    expect(build.census()).toEqual([id]);
+    expect(build.snapshot()).toEqual([id]);
   });
 
   it('when it holds data that was not asked for', async () => {
@@ -42,7 +44,7 @@ describe('a match is kept', () => {
     const { last } = await build.tearDown();
 
     expect(last.finished).toBe(true);
-    expect(build.census()).toEqual([expect.stringMatching(/^snap-/), expect.stringMatching(/^vol-/)]);
+    expect(build.snapshot()).toEqual([expect.stringMatching(/^snap-/), expect.stringMatching(/^vol-/)]);
   });
 
   it("when it is the default group of someone else's VPC", async () => {
@@ -50,13 +52,13 @@ describe('a match is kept', () => {
     const { vpc } = await build.network({});
     const { state } = build.world.account;
     build.world.account.setTag(state.groups.where('vpc-id', vpc)[0]!.id, 'muster:cluster', 'prod');
-    const before = build.census();
+    const before = build.snapshot();
 
     expect((await build.tearDown()).last).toMatchObject({
       finished: true,
       kept: [{ why: expect.stringContaining(vpc) }],
     });
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
   });
 });
 
@@ -73,7 +75,7 @@ describe('a selector is not a pattern', () => {
     const other = await build.address({ team: lookalike });
 
     expect((await build.tearDown({ selector: [[{ key: 'team', value }]] })).last.finished).toBe(true);
-    expect(build.census()).toEqual([other]);
+    expect(build.snapshot()).toEqual([other]);
   });
 
   it('and an empty one is refused before any call', async () => {
@@ -87,7 +89,7 @@ describe('what does not match is named, never changed:', () => {
   it('an untagged interface blocks its group, while two groups that refer to each other go', async () => {
     const build = await Builder.open();
     const { vpc, subnet } = await build.network({});
-    const before = build.census();
+    const before = build.snapshot();
     const [a, b, third] = [await build.group(vpc), await build.group(vpc), await build.group(vpc)];
     await build.allow(a, b);
     await build.allow(b, a);
@@ -100,11 +102,11 @@ describe('what does not match is named, never changed:', () => {
       `security-group ${third} is in use by network-interface ${nic}, which does not match`,
     ]);
     expect(Date.now() - start).toBeLessThan(MINUTE_MS);
-    expect(build.census()).toEqual([...before, third, nic].sort());
+    expect(build.snapshot()).toEqual([...before, third, nic].sort());
 
     await build.ec2.deleteNetworkInterface({ NetworkInterfaceId: nic });
     expect((await build.tearDown()).last.finished).toBe(true);
-    expect(build.census()).toEqual(before);
+    expect(build.snapshot()).toEqual(before);
   });
 
   it('a rule in a group that stays, whether it matches or not', async () => {
@@ -133,7 +135,7 @@ describe('what does not match is named, never changed:', () => {
     await build.allow(build.world.account.state.groups.where('vpc-id', vpc)[0]!.id, await build.group(vpc));
 
     expect((await build.tearDown()).last.finished).toBe(true);
-    expect(build.census()).toEqual([]);
+    expect(build.snapshot()).toEqual([]);
   });
 
   it('an instance keeps its interface, address, profile, route table and gateway', async () => {
@@ -163,7 +165,7 @@ describe('what does not match is named, never changed:', () => {
       ['route-table', [network.subnet]],
       ['instance-profile', [InstanceId]],
     ]);
-    expect(build.world.calls.filter(({ action }) => !/^(Describe|Get|List|GET )/.test(action))).toEqual([]);
+    expect(build.world.calls.filter(isWrite)).toEqual([]);
   });
 
   it('a volume and an interface that someone attached outlive the instance', async () => {
@@ -178,7 +180,7 @@ describe('what does not match is named, never changed:', () => {
 
     expect((await build.tearDown({ data: true })).last.finished).toBe(true);
     await build.world.advance(MINUTE_MS);
-    expect(build.census()).toEqual([NetworkInterfaceId, SUBNET, VolumeId]);
+    expect(build.snapshot()).toEqual([NetworkInterfaceId, SUBNET, VolumeId]);
   });
 
   it('a stopped instance keeps the Spot request whose cancelling would end it', async () => {
@@ -215,7 +217,7 @@ describe('an instance is not terminated', () => {
         { type: 'vpc' },
       ]);
     }
-    expect(build.world.account.liveInstances().map(({ id }) => id)).toEqual([guarded]);
+    expect(liveIds(build.world)).toEqual([guarded]);
   });
 
   it('if it would take a data volume with it, until data is asked for', async () => {
@@ -224,11 +226,11 @@ describe('an instance is not terminated', () => {
     const disk = build.world.account.volumes().find(({ sizeGiB }) => sizeGiB === 10)!.id;
 
     expect(whatBlocks((await build.tearDown()).last)).toEqual([expect.stringContaining(`would take volume ${disk}`)]);
-    expect(build.census()).toContain(disk);
+    expect(build.snapshot()).toContain(disk);
 
     expect((await build.tearDown({ data: true })).deleted.map(({ id }) => id)).toContain(disk);
     await build.world.advance(MINUTE_MS);
-    expect(build.census()).toEqual([SUBNET]);
+    expect(build.snapshot()).toEqual([SUBNET]);
   });
 
   it('if it would take a spared root volume with it', async () => {

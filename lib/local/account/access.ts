@@ -15,7 +15,7 @@ export interface Check {
   missing?: boolean;
 }
 
-/** True denies. */
+/** Returns true to deny the check. */
 export type Policy = (check: Check, caller: Caller) => boolean;
 export type CheckListener = (check: Check, caller: Caller, call: Call) => void;
 
@@ -23,7 +23,7 @@ export class Access {
   readonly policies = new Set<Policy>();
   readonly listeners = new Set<CheckListener>();
 
-  /** Why the call is denied, if it is. The checks are worked out only when somebody cares. */
+  /** Why the call is denied, if it is. The checks are worked out only if there is a policy or a listener. */
   denial(call: Call, checksOf: () => Check[]): string | undefined {
     if (this.policies.size === 0 && this.listeners.size === 0) return undefined;
     const { caller } = call;

@@ -71,7 +71,7 @@ export const EMPTY_SERVICES: Service[] = [
       body: '<ListHostedZonesResponse><HostedZones/><IsTruncated>false</IsTruncated><MaxItems>100</MaxItems></ListHostedZonesResponse>',
     },
   }),
-  // The real one may leave out live resources too, so nothing can rely on it to show EC2's.
+  // The real tagging API can omit live resources too, so no caller may rely on it to list EC2's.
   emptyService('tagging', 'application/x-amz-json-1.1', refuseJson, {
     GetResources: { permission: 'tag:GetResources', body: '{"ResourceTagMappingList":[],"PaginationToken":""}' },
   }),

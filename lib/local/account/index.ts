@@ -25,7 +25,9 @@ export type { Knobs } from './knobs.js';
 
 export type AccountOptions = Partial<Knobs>;
 
-/** The accessors give the truth, whatever Describe shows. What they return is live, so copy what must not change. */
+/**
+ * The accessors give the true state, whatever Describe shows. They return live objects, so copy what must not change.
+ */
 export interface Account {
   serves(service: string): boolean;
   handle(call: Call): WireResponse;
@@ -55,13 +57,13 @@ export interface Account {
   /** Of any EC2 resource. Throws if there is none with that id. */
   tagsOf(id: string): Tags;
 
-  /** Sets a tag as an AWS service would: with no rule, so `aws:` keys too, and no event. */
+  /** Sets a tag as an AWS service would: with no validation, so `aws:` keys are allowed, and with no event. */
   setTag(id: string, key: string, value: string): void;
   /** Changes an image. One that is made up is `available`, runs on any type, and has a root of 8 GiB. */
   setImage(id: string, facts: Partial<Omit<Image, 'id' | 'tags'>>): void;
   /** Sets an SSM parameter, public ones too. */
   setParameter(name: string, value: string): void;
-  /** For what the accessors leave out. */
+  /** The whole state, for whatever has no accessor. */
   readonly state: State;
 }
 

@@ -1,6 +1,6 @@
 /** How awkward the account is. Any of these may be changed while it runs. Times are divided by the world's speed. */
 export interface Knobs {
-  /** How long EC2 denies knowing a new resource, to reads and writes alike. */
+  /** How long after its creation a resource is still "not found", to reads and writes alike. */
   visibilityMs: number;
   /** From `pending` to `running`. */
   bootMs: number;
@@ -23,7 +23,7 @@ export interface Knobs {
   pageSize: number;
   /** Puts an empty page, with a next token, before every page. */
   emptyPages: boolean;
-  /** EC2's token buckets, and IAM's. */
+  /** Whether calls are limited by EC2's and IAM's token buckets. */
   throttling: boolean;
 
   /** Launches and starts that match an entry find no capacity. `{}` matches all. */

@@ -116,7 +116,10 @@ export function defineService<Client>(definition: ServiceDefinition<Client>): Se
   };
 }
 
-/** Any other error is a fault in the simulation, and must not pass for AWS's behaviour. */
+/**
+ * Returns an `AwsError` instead of throwing it. Any other error is a bug in the local cloud, and must not look like
+ * AWS's answer.
+ */
 function orRefusal<T>(run: () => T): T | AwsError {
   try {
     return run();

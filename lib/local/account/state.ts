@@ -37,7 +37,7 @@ export class State extends Environment {
     this.iam = new Directory(this);
   }
 
-  /** The EC2 resources of one kind. From its first use on, the tag calls know the kind. */
+  /** The EC2 resources of one kind. The table is made on first use, and only then can the tagging calls find it. */
   table<R extends Resource>(kind: Kind<R>): Table<R> {
     let table = this.tables.get(kind.prefix);
     if (!table) this.tables.set(kind.prefix, (table = new Table<Resource>(kind, this)));
@@ -53,7 +53,9 @@ export class State extends Environment {
     return [...this.tables.values()];
   }
 
-  /** A module's own part of the state, made by `create` on first use and known by that function. */
+  /**
+   * State that is private to one module. `create` makes it on first use, and is also the key under which it is stored.
+   */
   slot<T>(create: () => T): T {
     if (!this.slots.has(create)) this.slots.set(create, create());
     return this.slots.get(create) as T;

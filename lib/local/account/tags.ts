@@ -1,4 +1,4 @@
-/** Replaced whole on every change, so that an older reference is a true picture of the past. */
+/** Never changed in place, so that an older reference still shows the tags as they were. */
 export type Tags = Readonly<Record<string, string>>;
 
 export const MAX_TAGS = 50;

@@ -1,4 +1,7 @@
-/** DynamoDB's `=` and `<>` look inside maps and lists, and dynalite's do not. So such a comparison is spelt out. */
+/**
+ * DynamoDB's `=` and `<>` compare maps and lists deeply, and dynalite's do not. So such a comparison is expanded into
+ * one for each member.
+ */
 import type { Value } from './values.js';
 
 /** A node of a condition, as dynalite parses it. An operand is a path, a value or another node. */

@@ -49,7 +49,7 @@ export class DynamoDb {
     return { TimeToLiveDescription: { TimeToLiveStatus, AttributeName: spec.timeToLive } };
   }
 
-  /** At once, and with no stream records. */
+  /** Deletes the table at once, with no stream records. */
   #delete(name: string): Json {
     const table = this.table(name);
     if (table.description['DeletionProtectionEnabled'] === true) {
@@ -98,7 +98,7 @@ export class DynamoDb {
     } catch (error) {
       if (error instanceof ServiceError && error.code.endsWith('#ConditionalCheckFailedException')) {
         const existing = this.table(requiredText(input, 'TableName')).raw((input['Key'] ?? input['Item']) as Item);
-        // A false condition is billed as a write.
+        // A write whose condition fails is still billed.
         usage.writeUnits += existing ? Math.ceil(itemSize(existing) / KIB) : 1;
         if (input['ReturnValuesOnConditionCheckFailure'] === 'ALL_OLD') error.members['Item'] = existing;
       }

@@ -29,7 +29,7 @@ export interface StreamRecord {
 export interface Mapping {
   reader: LocalFunction;
   batchSize: number;
-  /** -1 is until the record expires. */
+  /** How often a failed batch is retried. -1 means until the record expires. */
   retries: number;
   failures: Queue;
   deliveriesOf(record: StreamRecord): number[] | undefined;
@@ -46,7 +46,9 @@ export class Stream {
   #sequence = 0;
   #polling = false;
   readonly #shard: StreamRecord[] = [];
-  /** By item: what its later records must wait for. */
+  /**
+   * For each item with a delayed record, the delay that its later records must wait for, so that they stay in order.
+   */
   readonly #delayed = new Map<string, Promise<void>>();
 
   constructor(
@@ -115,7 +117,7 @@ export class Stream {
     this.#polling = false;
   }
 
-  /** The shard waits meanwhile. Everything from the first failed record on is sent again. */
+  /** Blocks the shard until it is done. A retry sends everything from the first failed record on. */
   async #deliver(batch: StreamRecord[]): Promise<void> {
     const { reader, retries } = this.mapping;
     for (let attempt = 1; ; attempt++) {
@@ -134,7 +136,7 @@ export class Stream {
     }
   }
 
-  /** A queue is told where the records were, not what they held. */
+  /** As on AWS, the failure queue gets the records' positions in the stream, and not their contents. */
   #giveUp(batch: StreamRecord[], condition: string, approximateInvokeCount: number): void {
     const sequences = batch.map(sequenceOf);
     this.mapping.failures.send(

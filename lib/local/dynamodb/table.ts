@@ -78,7 +78,7 @@ export class Table {
     return this.rows.items.get(createKey(key, this.description));
   }
 
-  /** Read from within: no call is made, counted or failed. */
+  /** Reads an item directly: no call is made, so none is counted or hit by a fault. */
   get(name: string, kind: string): Record<string, unknown> | undefined {
     const item = this.raw(keyOf(name, kind));
     return item && plainItem(item);

@@ -1,4 +1,7 @@
-/** Three ways to break a fleet from outside. Each gives the reason instead, if the fleet has nothing of the sort. */
+/**
+ * Three ways to break a fleet from outside. Each returns a reason instead, if the fleet has nothing that it could
+ * break.
+ */
 import { DeleteTagsCommand, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { RemoveRoleFromInstanceProfileCommand } from '@aws-sdk/client-iam';
 import type { Machine } from '../../kinds/machine/spec.js';
@@ -13,7 +16,7 @@ export interface Damage {
   inflict(): Promise<unknown>;
   /** The findings that would announce it. */
   types: FindingType[];
-  /** What has become of it, once the account shows it repaired. Absent when no repair is due. */
+  /** Describes the repair, once the account shows it. Absent when no repair is expected. */
   repaired?: () => string | undefined;
 }
 
@@ -68,5 +71,5 @@ const terminate: Plan = (world, machines) => {
   };
 };
 
-/** The last may leave a machine with no instance. */
+/** The order matters: the last may leave a machine with no instance for the others to damage. */
 export const DAMAGE_PLANS = [stripInterface, removeRole, terminate];

@@ -1,4 +1,7 @@
-/** Makes up whatever a manifest names that the local account lacks. Images, subnets and groups it makes up itself. */
+/**
+ * Creates whatever a manifest names that the local account lacks. The account makes up images, subnets and groups by
+ * itself.
+ */
 import { RunInstancesCommand, type _InstanceType } from '@aws-sdk/client-ec2';
 import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand } from '@aws-sdk/client-iam';
 import type { Item } from '../../kinds/index.js';
@@ -13,16 +16,16 @@ const STAND_IN = {
   subnetId: 'subnet-0123456789abcdef0',
 } as const;
 const MAX_MADE_UP_VERSIONS = 10_000;
-/** Shown since long ago. */
+/** A time from which a resource is visible, so that it never counts as too new. */
 const OLD = -Infinity;
 
-export interface Furnished {
-  /** The manifest's, with stand-ins for adopted instances, and any cluster that it names but does not declare. */
+export interface Fixtures {
+  /** The manifest's items, with stand-ins for adopted instances, and any cluster that it names but does not declare. */
   items: Item[];
   madeUp: string[];
 }
 
-export async function createFixtures(world: World, manifest: Item[]): Promise<Furnished> {
+export async function createFixtures(world: World, manifest: Item[]): Promise<Fixtures> {
   const madeUp = new Set<string>();
   const items: Item[] = [];
   const declared = (kind: string): string[] => manifest.filter((item) => item.kind === kind).map(({ name }) => name);
@@ -50,7 +53,7 @@ export async function createFixtures(world: World, manifest: Item[]): Promise<Fu
       madeUp.add(`profile ${instanceProfile}`);
     }
     gatherSubnets(world, item);
-    for (const thing of addBelongings(world, item)) madeUp.add(thing);
+    for (const thing of addOwnResources(world, item)) madeUp.add(thing);
     const adopt = item.adopt && (await addAdoptable(world, item));
     if (adopt) madeUp.add(`instance ${adopt} in place of ${item.adopt}`);
     items.push(adopt ? { ...item, adopt } : item);
@@ -66,7 +69,7 @@ async function addProfile(world: World, InstanceProfileName: string): Promise<vo
   if (!iam.findRole(RoleName)) iam.addRole(RoleName);
   await world.iam.send(new CreateInstanceProfileCommand({ InstanceProfileName }));
   await world.iam.send(new AddRoleToInstanceProfileCommand({ InstanceProfileName, RoleName }));
-  // IAM's bucket refills meanwhile.
+  // Lets IAM's token bucket refill, so that the rehearsal is not throttled.
   await world.advance(1000);
 }
 
@@ -83,7 +86,7 @@ function gatherSubnets({ account, place }: World, { subnetId, networkInterfaces 
 }
 
 /** These go straight into the account, since its API would not give them the manifest's ids. */
-function* addBelongings(world: World, machine: Machine): Iterable<string> {
+function* addOwnResources(world: World, machine: Machine): Iterable<string> {
   const { state } = world.account;
   const { imageId, elasticIp, volumes = [], launchTemplate } = machine;
   const [subnetId = STAND_IN.subnetId] = asList(machine.subnetId);
@@ -137,7 +140,7 @@ async function addAdoptable(world: World, machine: Machine): Promise<string | un
       TagSpecifications: [{ ResourceType: 'instance', Tags: [{ Key: TAG.adoptable, Value: world.settings.name }] }],
     }),
   );
-  // RunInstances' bucket refills meanwhile.
+  // Lets RunInstances' token bucket refill, so that the rehearsal is not throttled.
   await world.advance(1000);
   return Instances[0]?.InstanceId;
 }

@@ -18,9 +18,9 @@ import { createFixtures } from './fixtures.js';
 import { machinesOf, meantToStay, remainsOf, viewOf } from './inspect.js';
 import { type Incident, RehearsalFailure, type Report } from './report.js';
 
-/** Nothing that a real deployment could be set to allow is refused. */
+/** The widest settings, so that nothing is refused that some real deployment could allow. */
 const PERMISSIVE: MusterSettings = { passableRoles: ['*'], sharedTagKeys: ['*'], purge: true, maxMachines: 100_000 };
-/** For each stage, with a further second for each item, since EC2 launches two a second. */
+/** The time allowed for each stage. A second is added for each item, since EC2 launches only two a second. */
 const PATIENCE_MS = 30 * MINUTE_MS;
 const STRAGGLERS_SHOWN = 5;
 
@@ -136,7 +136,7 @@ class Rehearsal {
     for (const { name, kind } of items) await world.remove(name, kind);
     await this.#awaitAll('Deleted');
     const seconds = secondsSince(began);
-    // Whatever was going to come back has done so by then.
+    // Waits two sweeps, so that anything that Muster would wrongly recreate has appeared.
     await world.advance(2 * world.settings.sweepMinutes * MINUTE_MS);
     return { seconds, ...remainsOf(world, staying) };
   }

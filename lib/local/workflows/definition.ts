@@ -82,19 +82,19 @@ function restate(name: string, state: Json, speed: number): Json {
   }
 }
 
-/** What the interpreter gets wrong at any depth of a state. */
+/** Rewrites what the interpreter would get wrong, at any depth of a state. */
 function mend(stateName: string, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((inner) => mend(stateName, inner));
   if (!isObject(value)) return value;
 
-  // It takes `"IsPresent": false` never to match.
+  // The interpreter never matches `"IsPresent": false`.
   const negated = TYPE_TESTS.find((test) => value[test] === false && 'Variable' in value);
   if (negated) return { Not: { Variable: value['Variable'], [negated]: true }, Next: value['Next'] };
 
   const fields = Object.entries(value).flatMap(([field, inner]): [string, unknown][] => {
-    // It takes the root for a field named `$`.
+    // The interpreter reads a ResultPath of `$` as a field named `$`, and not as the root.
     if (field === 'ResultPath' && inner === '$') return [];
-    // Its context object has no `State`.
+    // The interpreter's context object has no `State`.
     if (field.endsWith('.$') && inner === '$$.State.Name') return [[field.slice(0, -2), stateName]];
     return [[field, mend(stateName, inner)]];
   });

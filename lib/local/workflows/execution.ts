@@ -50,7 +50,7 @@ export interface RunParts {
 
 export class Run {
   #abort = (): void => {};
-  /** Lets go of the task in hand, so that the interpreter clears its timers. */
+  /** Abandons the running task, so that the interpreter clears its timers. */
   #abandonTask = (): void => {};
 
   constructor(
@@ -87,7 +87,7 @@ export class Run {
       else if (event.type === 'StateExited') this.#count(0, 1);
     }
     const ended = await ending;
-    // The fault is then in the definition, or in what a step gave it.
+    // Such an error is a bug in the definition, or in what a step returned.
     if (this.#running && (ended.error === 'States.Runtime' || ended.error === 'States.NoChoiceMatched')) {
       const state = execution.states.at(-1) ?? definition.StartAt;
       this.parts.runtime.reportBug(`state ${state} of ${execution.workflow}`, `${ended.error}: ${ended.cause}`);
@@ -114,7 +114,7 @@ export class Run {
     }
   }
 
-  /** Every state has one, because a Task without one would call the real Lambda API. */
+  /** A handler for every state, because a Task without one would call the real Lambda API. */
   #tasks(): Tasks {
     const tasks = Object.entries(this.parts.workflow.definition.States).map(([name, { Type }]) => {
       const task = (input: Payload): Promise<Payload> =>
@@ -131,7 +131,7 @@ export class Run {
 
   async #invoke(input: Payload): Promise<Payload> {
     const { runtime, worker, random } = this.parts;
-    // Scheduled, started, and succeeded or failed.
+    // A task adds three history events: scheduled, started, and succeeded or failed.
     this.#count(0, 3);
     await runtime.sleep(between(random, INVOKE_DELAY_MS));
     if (!this.#running) return null;

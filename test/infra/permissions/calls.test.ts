@@ -30,7 +30,7 @@ describe('the synthesized roles', () => {
     const denied = () => [...questions.values()].filter((it) => !roles.allow(it)).map(describeCall);
     world.account.deny((check, { name, roleArn }) => roleArn !== undefined && !roles.allow({ ...check, caller: name }));
 
-    // A denial explains a stalled scenario better than the stall does.
+    // If the scenario hangs, a denied call is the likely cause, and makes the better error.
     await useEveryPermission(world).finally(() => expect(denied()).toEqual([]));
 
     const used = new Set([...questions.values()].map(({ caller, action }) => `${caller}: ${action}`));

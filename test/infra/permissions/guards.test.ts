@@ -13,7 +13,7 @@ const ec2 = (resource) => `arn:aws:ec2:us-east-1:${ACCOUNT}:${resource}`;
 const iam = (resource) => `arn:aws:iam::${ACCOUNT}:${resource}`;
 const ours = { 'aws:ResourceTag/muster:deployment': 'muster' };
 
-/** The functions that may. */
+/** The functions whose roles allow the call. */
 const who = (action, resourceArn, context = {}, roles = plain) =>
   NAMES.filter((caller) =>
     roles.allow({ caller, action, resourceArn, context: { 'aws:RequestedRegion': 'us-east-1', ...context } }),

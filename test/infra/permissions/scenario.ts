@@ -7,15 +7,16 @@ import { jsonResponse } from '../../../lib/local/protocol.js';
 import { DRIFT_DETECTED, DRIFT_RESOLVED } from '../../../lib/model/events.js';
 import { MINUTE_MS } from '../../../lib/model/timing.js';
 import { PAUSE_KEY, setPaused } from '../../../lib/store/control.js';
+import { Builder, OWNED } from '../../support/builder.js';
+import { LAUNCH } from '../../support/machines.js';
+import { startLaunch } from '../../support/outsider.js';
+import { untilStatus } from '../../support/status.js';
 import type { World } from '../../support/world.js';
-import { Builder, OWNED } from '../../teardown/builder.js';
-
-const BASE = { imageId: 'ami-0abc1234', instanceType: 't3.micro', subnetId: 'subnet-0abc1234' };
 const TRUST = JSON.stringify({ Version: '2012-10-17', Statement: [] });
 
 async function reach(world: World, phase: string, name: string, kind = 'Machine'): Promise<void> {
   await world.settle();
-  await world.until(() => world.status(name, kind)?.phase === phase);
+  await untilStatus(world, kind, name, phase);
 }
 
 async function put(world: World, item: { name: string; kind?: string } & Record<string, unknown>): Promise<string> {
@@ -39,7 +40,7 @@ async function editEverything(outsider: Builder): Promise<void> {
   expect(AvailabilityZone).toBe('us-east-1a');
   await iam.createRole({ RoleName: 'muster-db', Path: '/team/', AssumeRolePolicyDocument: TRUST });
   const web = {
-    ...BASE,
+    ...LAUNCH,
     name: 'web',
     subnetId: network.subnet,
     keyName: 'ops',
@@ -80,20 +81,20 @@ async function editEverything(outsider: Builder): Promise<void> {
 
 async function launchEveryWay(outsider: Builder): Promise<void> {
   const { world, ec2 } = outsider;
-  await new SSM(world.connection).putParameter({ Name: '/images/base', Type: 'String', Value: BASE.imageId });
+  await new SSM(world.connection).putParameter({ Name: '/images/base', Type: 'String', Value: LAUNCH.imageId });
   await ec2.createLaunchTemplate({ LaunchTemplateName: 'base', LaunchTemplateData: { InstanceType: 't3.small' } });
   world.account.knobs.noCapacity = [{ type: 'c7g.large' }];
-  await put(world, { ...BASE, name: 'spot', spot: true, instanceType: ['c7g.large', 't3.micro'] });
-  const templated = { name: 'templated', subnetId: BASE.subnetId, launchTemplate: { name: 'base' } };
+  await put(world, { ...LAUNCH, name: 'spot', spot: true, instanceType: ['c7g.large', 't3.micro'] });
+  const templated = { name: 'templated', subnetId: LAUNCH.subnetId, launchTemplate: { name: 'base' } };
   await put(world, { ...templated, imageId: 'resolve:ssm:/images/base' });
 
-  const adopt = await outsider.instance(BASE.subnetId, { 'muster:adoptable': 'muster' });
+  const adopt = await outsider.instance(LAUNCH.subnetId, { 'muster:adoptable': 'muster' });
   expect(await put(world, { name: 'adopted', adopt })).toBe(adopt);
   await remove(world, 'adopted');
 }
 
 async function meddle({ world, ec2, iam }: Builder): Promise<void> {
-  const id = await put(world, { ...BASE, name: 'meddled', iamRole: 'muster-web' });
+  const id = await put(world, { ...LAUNCH, name: 'meddled', iamRole: 'muster-web' });
   const parts = [...world.account.interfaces(), ...world.account.volumes()]
     .filter(({ tags }) => tags['muster:machine'] === 'meddled')
     .map((part) => part.id);
@@ -102,24 +103,18 @@ async function meddle({ world, ec2, iam }: Builder): Promise<void> {
     await world.until(() => world.account.tagsOf(resource)['muster:deployment']);
     await world.settle();
   }
-  const { Instances } = await ec2.runInstances({
-    ImageId: BASE.imageId,
-    SubnetId: BASE.subnetId,
-    MinCount: 1,
-    MaxCount: 1,
-    TagSpecifications: [{ ResourceType: 'instance', Tags: [{ Key: 'muster:deployment', Value: 'muster' }] }],
-  });
-  await world.until(() => world.events.some(({ detail }) => detail.resourceId === Instances![0]!.InstanceId));
-  await ec2.terminateInstances({ InstanceIds: [Instances![0]!.InstanceId!] });
+  const orphan = await startLaunch(world, { 'muster:deployment': 'muster' });
+  await world.until(() => world.events.some(({ detail }) => detail.resourceId === orphan));
+  await ec2.terminateInstances({ InstanceIds: [orphan] });
 
-  await put(world, { ...BASE, name: 'sibling', iamRole: 'muster-web' });
+  await put(world, { ...LAUNCH, name: 'sibling', iamRole: 'muster-web' });
   await iam.removeRoleFromInstanceProfile({
     InstanceProfileName: 'muster-us-east-1-muster-web',
     RoleName: 'muster-web',
   });
   await world.advance(2 * MINUTE_MS);
 
-  await world.put({ ...BASE, name: 'early', iamRole: 'muster-late' });
+  await world.put({ ...LAUNCH, name: 'early', iamRole: 'muster-late' });
   await world.settle();
   await world.sweep();
   await iam.createRole({ RoleName: 'muster-late', AssumeRolePolicyDocument: TRUST });
@@ -154,7 +149,7 @@ async function keepCluster(outsider: Builder): Promise<void> {
   await world.sweep();
   await put(world, { ...cluster, shared });
 
-  const before = outsider.census();
+  const before = outsider.snapshot();
   await outsider.cluster();
   const own = await outsider.network();
   const [left, right] = [await outsider.group(own.vpc), await outsider.group(own.vpc)];
@@ -182,7 +177,7 @@ async function keepCluster(outsider: Builder): Promise<void> {
       addresses.update(lingering, { association: undefined });
   });
   await remove(world, 'prod', 'Cluster');
-  expect(outsider.census().filter((id) => !before.includes(id))).toEqual([]);
+  expect(outsider.snapshot().filter((id) => !before.includes(id))).toEqual([]);
   expect(world.account.tagsOf(network.subnet)).toEqual({});
 }
 
@@ -201,7 +196,7 @@ async function handOver({ world }: Builder): Promise<void> {
   const items = [
     { kind: 'InstanceProfile', name: 'slow', role: 'muster-web' },
     { kind: 'Cluster', name: 'slow' },
-    { ...BASE, kind: 'Machine', name: 'slow', instanceProfile: 'slow', cluster: 'slow' },
+    { ...LAUNCH, kind: 'Machine', name: 'slow', instanceProfile: 'slow', cluster: 'slow' },
   ] as const;
   for (const item of items) {
     await put(world, item);

@@ -2,11 +2,11 @@
 import type { CallRecord } from '../../../lib/local/runtime.js';
 import { fromTagList } from '../../../lib/model/tags.js';
 import { STEP_TIMEOUT_MS } from '../../../lib/model/timing.js';
-import { SHARED } from '../estate.js';
 import { FOREIGN_KEY } from '../outsiders.js';
+import { SHARED } from '../user-resources.js';
 import type { Witness } from '../witness.js';
+import { sharedPairs } from './desired.js';
 import type { Outstanding } from './outstanding.js';
-import { sharedPairs } from './wishes.js';
 
 interface Provenance {
   /** `either`: both have set this very pair, and nothing can tell whose it is. */
@@ -29,7 +29,10 @@ export function watchBorrowed(witness: Witness): Outstanding {
     return specs.flatMap(sharedPairs).some((one) => one.join() === pair.join());
   }
 
-  /** The ledger is read only to see whether the pair was on loan when the user set it too. */
+  /**
+   * Whether Muster's ledger lists the tag. It is read only to see whether Muster had set a tag that the user then sets
+   * too.
+   */
   function isInLedger(id: string, key: string, value: string): boolean {
     const entries = world.deployment.state.get(id, 'muster:ledger')?.entries as
       { key: string; value: string }[] | undefined;
@@ -44,7 +47,7 @@ export function watchBorrowed(witness: Witness): Outstanding {
   function onMustersTag(id: string, key: string, value: string): void {
     const had = timeline.previous.tags.get(id)?.[key];
     const earlier = had === undefined ? undefined : provenance.get(`${id} ${key}`);
-    // CreateTags has no condition, so it overwrites what was set after the last read that could have shown it.
+    // CreateTags cannot be conditional, so Muster is excused for overwriting a tag that was set after its last read.
     const raced = earlier && earlier.at >= Math.min(...clusters().map((name) => steps.oldest(name))) - witness.staleMs;
     if (!wasEverWanted([id, key, value])) witness.violate('P4', `no cluster asked for ${key}=${value} on ${id}`);
     if (earlier && earlier.by !== 'muster' && had !== value && !raced)
@@ -71,13 +74,16 @@ export function watchBorrowed(witness: Witness): Outstanding {
     }
   });
 
-  /** A cluster that is still there, or whose deletion is held, keeps whatever it has ever asked for. */
+  /**
+   * Whether the cluster may still have this tag: one that its item asks for, or, while it is paused, invalid or being
+   * deleted, one that it ever asked for.
+   */
   function mayKeep(name: string, pair: string[]): boolean {
     const { spec } = journal.latest('Cluster', name);
     const phase = world.status(name, 'Cluster')?.phase ?? 'Deleted';
     if (phase === 'Deleted') return false;
-    const isTended = spec && !spec.paused && phase !== 'Deleting';
-    const specs = isTended ? [spec] : journal.of('Cluster', name).flatMap((version) => version.spec ?? []);
+    const isReconciled = spec && !spec.paused && phase !== 'Deleting';
+    const specs = isReconciled ? [spec] : journal.of('Cluster', name).flatMap((version) => version.spec ?? []);
     return specs.flatMap(sharedPairs).some((one) => one.join() === pair.join());
   }
 
@@ -85,7 +91,8 @@ export function watchBorrowed(witness: Witness): Outstanding {
     SHARED.flatMap((id) =>
       Object.entries(world.account.tagsOf(id)).flatMap(([key, value]) => {
         const { by, at = 0 } = provenance.get(`${id} ${key}`) ?? {};
-        // The ledger goes with the state table, and so does its note of a call that was on its way.
+        // The ledger is lost with the state table, so a tag that was set by then, or was about to be, may be left
+        // behind.
         const forgotten = at <= witness.forgotAt + STEP_TIMEOUT_MS;
         if (by !== 'muster' || forgotten || clusters().some((name) => mayKeep(name, [id, key, value]))) return [];
         return [`P4: ${key}=${value} has not been taken off ${id}`];

@@ -1,4 +1,7 @@
-/** The brake: what it counts waits, keeps to the hourly limit, and once held goes only with the user's approval. */
+/**
+ * The brake: an ending that it counts waits for the delay, keeps to the hourly limit, and once held needs the user's
+ * approval.
+ */
 import type { Machine } from '../../../lib/kinds/machine/spec.js';
 import { HOUR_MS, SECOND_MS } from '../../../lib/model/timing.js';
 import { expiryOf, type Version } from '../journal.js';
@@ -9,11 +12,13 @@ import { type Asking, clusterConsents, consents, deletes } from './consent.js';
 type Written = Version<Pick<Machine, 'expiresAt' | 'replaceToken' | 'deletionPolicy' | 'adopt'>>;
 
 interface Cause {
-  /** The write from which it has stood unchanged. */
+  /** The time of the write since which the cause has stood unchanged. */
   since: number;
-  /** The same, or an earlier write if Muster never acknowledged that the cause was withdrawn in between. */
+  /** As `since`, or earlier if the cause was withdrawn in between and Muster never acknowledged that. */
   firstAt: number;
-  /** Only an expiry that came in its own time is not. */
+  /**
+   * Whether the brake counts the ending. It counts all but an expiry that was still in the future when it was written.
+   */
   counted: boolean;
 }
 
@@ -37,11 +42,11 @@ function causeOf({ journal }: Witness, { cause, by }: Asking): Cause {
 export function watchBrake(witness: Witness): void {
   const { brake } = witness.world.settings;
   if (!brake) return;
-  /** By instance or cluster, when the step began that last said that it awaits approval. */
+  /** For each instance or cluster, the start of the step that last set it to AwaitingApproval. */
   const heldAt = new Map<string, number>();
-  /** By the parameters of a call that was sent with no approval: what it ends, and for which cause. */
+  /** The calls that were sent with no approval, by their parameters: what each ends, and for which cause. */
   const unapproved = new Map<string, { what: string; key: string }>();
-  /** When each of those first took effect. One that AWS refused has ended nothing, and does not count. */
+  /** When each unapproved ending first took effect. A call that AWS refused has ended nothing, and does not count. */
   const wentAt = new Map<string, number>();
 
   witness.on('record', ({ kind, name, before, after, began }) => {
@@ -81,7 +86,7 @@ export function watchBrake(witness: Witness): void {
     if (send.action !== 'TerminateInstances') return;
     for (const id of send.params.InstanceIds as string[]) {
       const life = witness.lifeOf(id);
-      // A duplicate is the reaper's, which has a cap of its own.
+      // A duplicate instance is ended by the reaper, which has its own cap and is not subject to the brake.
       if (!life || !isLive(life.instance) || witness.world.status(name)?.instanceId !== id) continue;
       const asking = consents(witness, send, life).filter(({ spec }) => deletes(witness, spec, life));
       check(send, `${id} of ${name} is terminated`, id, asking);

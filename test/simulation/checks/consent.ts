@@ -9,10 +9,13 @@ import type { Life, Witness } from '../witness.js';
 
 type Terms = { paused?: boolean; deletionPolicy?: string };
 
-/** The most that may pass between the reads that allow a destructive call and the call. */
+/** The longest time allowed between the reads that justify a destructive call and the call itself. */
 export const GATE_MS = 5 * SECOND_MS;
 
-/** The item as it is, and as it was for as long as the sender could not know better. None while all is paused. */
+/**
+ * The versions of the item that may justify a call: the current one, and any that the sender can have read within
+ * `GATE_MS`. A version does not count if the deployment was paused throughout.
+ */
 export function versionsAtSend<K extends Kind>(
   witness: Witness,
   send: Send,
@@ -27,9 +30,10 @@ export function versionsAtSend<K extends Kind>(
 }
 
 /**
- * The items whose terms may govern the removal `versions[index]`: the removed one, or if that is invalid, the last
- * valid one. Where the stream fails to tell of them, Muster has only the last valid item that its status acknowledged,
- * or a later one; and with no word of the removal, it must wait out the grace period.
+ * The versions whose settings, such as `deletionPolicy`, may apply to the removal `versions[index]`. Normally that is
+ * the removed item, or the last valid one if it was invalid. If the stream lost records, Muster knows only the last
+ * valid version that a status acknowledged, or a later one. If the removal's own record was lost, Muster must also wait
+ * for the grace period.
  */
 function termsOfRemoval<S extends Terms>(
   versions: Version<S>[],
@@ -59,8 +63,8 @@ function termsOfRemoval<S extends Terms>(
 const isSameSecond = (a: number, b: number): boolean => Math.floor(a / SECOND_MS) === Math.floor(b / SECOND_MS);
 
 /**
- * Muster cannot tell a later removal from this one if no item between was acknowledged, but for one with the same
- * policy that was put in the very second of the removal.
+ * Whether Muster may take a later removal for this one. It may if it acknowledged no item in between, not counting one
+ * with the same policy that was put in the same second as the removal.
  */
 function standsFor<S extends Terms>(versions: Version<S>[], removal: Version<S>, later: Version<S>): boolean {
   const isIndistinct = ({ at, item }: Version<S>): boolean =>
@@ -68,7 +72,10 @@ function standsFor<S extends Terms>(versions: Version<S>[], removal: Version<S>,
   return versions.slice(removal.index, later.index).every((version) => !version.acknowledged || isIndistinct(version));
 }
 
-/** The terms under which an absent item may be deleted. Removals that were over before `from` do not count. */
+/**
+ * The versions whose settings may apply to deleting an absent item. Removals that were undone before `from` do not
+ * count.
+ */
 export function termsOfAbsence<S extends Terms>(
   witness: Witness,
   versions: Version<S>[],
@@ -91,12 +98,12 @@ export const hasExpired = (spec: Machine | Cluster | undefined): boolean =>
 
 export interface Asking {
   cause: 'removal' | 'expiry' | 'replacement';
-  /** The version that asks: the item's own, or for a machine its expired cluster's. */
+  /** The version that asks for the ending: of the item itself, or of a machine's expired cluster. */
   by: { kind: 'Machine' | 'Cluster'; name: string; index: number };
 }
 
 export interface Consent<S = Machine> extends Asking {
-  /** The item whose terms apply. */
+  /** The version whose settings apply. */
   spec: S;
 }
 
@@ -110,7 +117,10 @@ export function clusterConsents(witness: Witness, send: Send, name: string): Con
   });
 }
 
-/** A token that was in the item when an instance was claimed has been used, if the state table still knows of that. */
+/**
+ * Whether a `replaceToken` asks for a replacement. One that was already in the item when an instance was claimed is
+ * used up, unless the state table has lost that claim.
+ */
 export function isNewToken({ journal, lives }: Witness, life: Life, token: string | undefined): boolean {
   const wasThere = ({ machine, claimedAt, storedAt = Infinity }: Life): boolean =>
     machine === life.machine &&
@@ -120,7 +130,10 @@ export function isNewToken({ journal, lives }: Witness, life: Life, token: strin
   return token !== undefined && !lives.some(wasThere);
 }
 
-/** A machine that has adopted keeps an adopter's defaults for its later instances, until it is deleted or expires. */
+/**
+ * Whether the instance is retained by default. After an adoption that holds for the machine's later instances too,
+ * until it is deleted or expires.
+ */
 function isAdopters({ journal, lives }: Witness, life: Life): boolean {
   const precedes = ({ machine, adopted, claimedAt }: Life): boolean =>
     adopted &&
@@ -143,7 +156,8 @@ export function retains({ journal }: Witness, { deletionPolicy }: Machine, { mac
 /** Each way in which the table asks for the instance to be terminated or released. */
 export function consents(witness: Witness, send: Send, life: Life): Consent[] {
   const { machine: name, claimedAt, readyAt = 0 } = life;
-  // No record holds it, unless the step read one before the table was lost or overwritten.
+  // No record tracks the instance, so nothing may end it, unless the step read a record before the table was lost or
+  // overwritten.
   if (claimedAt === undefined && send.sender.began > witness.forgotAt) return [];
   // Once the instance has been Ready for an item, what came before that item no longer counts.
   const from = Math.max(claimedAt ?? 0, readyAt);

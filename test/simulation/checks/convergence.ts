@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KINDS } from '../../../lib/kinds/index.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../lib/model/timing.js';
-import { SHARED } from '../estate.js';
+import { SHARED } from '../user-resources.js';
 import { type Witness, isAccountWrite } from '../witness.js';
 import { machineOutstanding } from './outstanding-machine.js';
 import { type Outstanding, clusterOutstanding, profileOutstanding } from './outstanding.js';
@@ -10,7 +10,10 @@ import { type Outstanding, clusterOutstanding, profileOutstanding } from './outs
 /** The longest pause between tries is an hour, and one may follow another. */
 const CONVERGES_WITHIN_MS = 3 * HOUR_MS;
 const QUIET_MS = 11 * MINUTE_MS;
-/** A termination that protection refuses, and a launch of a pending image: nothing tells Muster when either would work. */
+/**
+ * The errors of calls that Muster must retry for ever, since no event says when protection is lifted or an image is
+ * ready.
+ */
 const TRIED_AGAIN = ['OperationNotPermitted', 'InvalidAMIID.Unavailable'];
 
 function outstanding(witness: Witness, others: Outstanding[]): string[] {
@@ -29,8 +32,11 @@ function outstanding(witness: Witness, others: Outstanding[]): string[] {
   return [...ofItems, ...others.flatMap((one) => one())];
 }
 
-/** What the faults set going and has yet to happen: an expiry, a launch that EC2 hides, a call or a record held up. */
-function lastEcho({ journal, lives }: Witness): number {
+/**
+ * The time of the last thing that is already bound to happen: an expiry, a hidden launch appearing, or a delayed call
+ * or record arriving.
+ */
+function lastDelayedEffect({ journal, lives }: Witness): number {
   const specs = (['Machine', 'Cluster'] as const).flatMap((kind) =>
     journal.names(kind).map((name) => journal.latest(kind, name).spec),
   );
@@ -50,7 +56,8 @@ export async function checkConvergence(
 ): Promise<void> {
   const { world } = witness;
   const deadline = Date.now() + CONVERGES_WITHIN_MS;
-  const isCalm = (): boolean => Date.now() > lastEcho(witness) && !world.cloud.runtime.underWay.has('held calls');
+  const isCalm = (): boolean =>
+    Date.now() > lastDelayedEffect(witness) && !world.cloud.runtime.underWay.has('held calls');
   for (;;) {
     if (witness.violations.length > 0) return;
     const left = outstanding(witness, others);
@@ -65,7 +72,7 @@ export async function checkConvergence(
     if (!isAccountWrite(call) || TRIED_AGAIN.includes(call.error ?? '')) return;
     const { previous, now } = witness.timeline;
     const changed = SHARED.some((id) => !isDeepStrictEqual(previous.tags.get(id), now.tags.get(id)));
-    // The ledger takes a returned tag off once more, a window later, in case a late call has put it back.
+    // Muster removes a shared tag a second time, a settling window later, in case a late call has put it back.
     const isSecondLook = call.caller === 'cluster' && call.action === 'DeleteTags' && !changed;
     if (!isSecondLook) witness.violate('P7', `${call.caller} calls ${call.action} after all has converged`);
   });

@@ -1,34 +1,37 @@
 /** P6: only what the table asks for is destroyed. Each write is judged as it is sent, whether or not it works. */
-import { fromTagList, TAG } from '../../../lib/model/tags.js';
-import { canLaunch, idOfCluster, PROFILE, SHARED, USERS_PROFILE } from '../estate.js';
+import { TAG, fromTagList } from '../../../lib/model/tags.js';
 import { expiryOf } from '../journal.js';
 import type { Send } from '../sends.js';
 import { hasTags } from '../timeline.js';
-import { isLive, isReleased, type Life, memoryIn, type Witness } from '../witness.js';
+import { PROFILE, SHARED, USERS_PROFILE, canLaunch, idOfCluster } from '../user-resources.js';
+import { type Life, type Witness, isLive, isReleased, memoryIn } from '../witness.js';
 import {
-  clusterConsents,
   type Consent,
+  GATE_MS,
+  clusterConsents,
   consents,
   deletes,
-  GATE_MS,
   hasExpired,
   isNewToken,
   retains,
   termsOfAbsence,
   versionsAtSend,
 } from './consent.js';
-import { ownedTag, sharedPairs } from './wishes.js';
+import { ownedTag, sharedPairs } from './desired.js';
 
 const idsIn = (send: Send): string[] => JSON.stringify(send.params).match(/(?<=")(i|vol|eni)-[0-9a-f]{17}(?=")/g) ?? [];
 
 const setsTag = ({ action, params }: Send, key: string): boolean =>
   /^(CreateTags|TagInstanceProfile)$/.test(action) && key in fromTagList(params.Tags as []);
 
-/** Its item has wanted it ever since it was claimed, and its machine has nothing in its place. */
+/**
+ * Whether Muster should track the instance again: its item has wanted it ever since it was claimed, and the machine has
+ * no other.
+ */
 function couldBeTakenBack(witness: Witness, life: Life): boolean {
   const { journal, world } = witness;
   const { instance, claim } = memoryIn(world.status(life.machine));
-  const hasOther = instance ?? claim ?? witness.living(life.machine).find((other) => other !== life);
+  const hasOther = instance ?? claim ?? witness.liveInstancesOf(life.machine).find((other) => other !== life);
   const clusters = life.cluster ? journal.since('Cluster', life.cluster, life.claimedAt ?? 0) : [];
   const wasWanted = journal
     .since('Machine', life.machine, life.claimedAt ?? 0)
@@ -36,7 +39,10 @@ function couldBeTakenBack(witness: Witness, life: Life): boolean {
   return !hasOther && wasWanted && !clusters.some(({ spec }) => hasExpired(spec));
 }
 
-/** An instance that showed up too late is reaped, but only after the grace period, and never under retain alone. */
+/**
+ * An instance that appeared after Muster gave it up may be reaped, but only after the grace period, and only if some
+ * version of its item would delete it.
+ */
 function isReapable(witness: Witness, send: Send, life: Life): boolean {
   const specs = witness.journal
     .since('Machine', life.machine, life.claimedAt ?? Infinity)
@@ -76,7 +82,7 @@ function checkEnding(witness: Witness, send: Send, life: Life, verb: 'terminated
   else witness.violate('P6', `${what}, and the table does not ask for that: ${tableText(witness, machine)}`);
 }
 
-/** Whether every read that the sender can have made since `from` showed the instance so. */
+/** Whether every read that the sender can have made since `from` showed the instance in this way. */
 function wasShown(witness: Witness, { instance }: Life, from: number, test: (tags: object) => boolean): boolean {
   return witness.timeline.since(from - witness.staleMs).every(({ tags }) => test(tags.get(instance.id) ?? {}));
 }
@@ -129,7 +135,7 @@ function checkPurge(witness: Witness, send: Send, id: string): void {
     witness.violate('P6', `a purge ends ${id}, whose Machine ${life.machine} was never deleted`);
 }
 
-/** A borrowed tag goes back only if the cluster is ending, or its item has dropped the tag. */
+/** Muster may remove a shared tag only if the cluster is ending, or its item has dropped the tag. */
 function checkReturn(witness: Witness, send: Send, id: string): void {
   const { name } = send.sender;
   const versions = witness.journal.of('Cluster', name);

@@ -4,7 +4,10 @@ import { TAG } from '../../../lib/model/tags.js';
 import { hasTags } from '../timeline.js';
 import { type Life, memoryIn, type Witness } from '../witness.js';
 
-/** With the state table lost, all that is left of an instance is what EC2 shows of it. */
+/**
+ * Whether Muster could not have found the instance after the state table was lost, when it has only EC2's reads to go
+ * by.
+ */
 function wasUnfindable(witness: Witness, life: Life, from: number): boolean {
   if (!life.orphaned) return false;
   if (life.shownAt >= from) return true;
@@ -21,16 +24,19 @@ function isExcusedTwin(witness: Witness, older: Life, newer: Life): boolean {
   // A launch that was on its way when the table was lost can land beside its successor.
   if (newer.orphaned) return true;
   if (older.claimedAt !== undefined) return false;
-  // Of two that the lost table left, one is taken back and the other is only flagged, so it outlives a replacement.
+  // If a lost table left two instances, Muster tracks one and only flags the other, which then outlives a replacement.
   return older.surplus === true || wasUnfindable(witness, older, newer.claimedAt ?? Infinity);
 }
 
-function isHeld({ instance }: Life, row: StateRow | undefined): boolean {
-  const { claim, instance: held } = memoryIn(row);
-  return claim?.token === instance.clientToken || held?.id === instance.id;
+function isTracked({ instance }: Life, row: StateRow | undefined): boolean {
+  const { claim, instance: tracked } = memoryIn(row);
+  return claim?.token === instance.clientToken || tracked?.id === instance.id;
 }
 
-/** `Updating` is the reason during the brake's delay. */
+/**
+ * Whether the deletion waits on a pause, the brake or a missing item. During the brake's delay, the reason is
+ * `Updating`.
+ */
 const isDeletionHeld = ({ world }: Witness, row: StateRow | undefined): boolean =>
   ['AwaitingApproval', 'Paused', 'ItemMissing'].includes(row?.reason ?? '') ||
   (world.settings.brake !== undefined && row?.phase === 'Deleting' && row.reason === 'Updating');
@@ -38,20 +44,20 @@ const isDeletionHeld = ({ world }: Witness, row: StateRow | undefined): boolean 
 export function watchInstances(witness: Witness): void {
   witness.on('life', (life) => {
     const { machine, instance } = life;
-    for (const older of witness.living(machine)) {
+    for (const older of witness.liveInstancesOf(machine)) {
       if (older === life) continue;
       if (isExcusedTwin(witness, older, life)) older.surplus = life.surplus = true;
       else witness.violate('P1', `${machine} has both ${older.instance.id} and ${instance.id}`);
     }
-    if (!life.adopted && !life.orphaned && !isHeld(life, witness.world.status(machine)))
+    if (!life.adopted && !life.orphaned && !isTracked(life, witness.world.status(machine)))
       witness.violate('P2', `${instance.id} was launched for ${machine}, whose record holds no claim with its token`);
   });
 
   witness.on('record', ({ kind, name, before, after }) => {
     if (kind !== 'Machine') return;
-    for (const life of witness.living(name)) {
-      if (isHeld(life, before) && !isHeld(life, after)) life.spared = isDeletionHeld(witness, before);
-      if (isHeld(life, after) || life.overdue || life.claimedAt === undefined) continue;
+    for (const life of witness.liveInstancesOf(name)) {
+      if (isTracked(life, before) && !isTracked(life, after)) life.spared = isDeletionHeld(witness, before);
+      if (isTracked(life, after) || life.overdue || life.claimedAt === undefined) continue;
       witness.violate('P2', `${name} is ${after.phase}, and its record has let go of the live ${life.instance.id}`);
     }
   });

@@ -1,28 +1,34 @@
-/** What a machine still lacks. A status excuses it only if the account and the history bear it out. */
+/**
+ * How a machine still differs from its item. An obstacle in its status is an excuse only if the account and the history
+ * confirm it.
+ */
 import type { Machine } from '../../../lib/kinds/machine/spec.js';
 import type { StateRow } from '../../../lib/local/world.js';
 import { TAG } from '../../../lib/model/tags.js';
 import { TAG_KEYS } from '../edits.js';
-import { CLUSTERS, canLaunch, idOfCluster } from '../estate.js';
 import { expiryOf } from '../journal.js';
+import { CLUSTERS, canLaunch, idOfCluster } from '../user-resources.js';
 import { type Life, type Witness, isLive, isReleased } from '../witness.js';
+import { desiredOfMachine, unmet } from './desired.js';
 import { idleOutstanding, statusText, unless } from './outstanding.js';
-import { machineWishes, unmet } from './wishes.js';
 
 const clusterNamed = (clusterId: string | undefined): string | undefined =>
   CLUSTERS.find((name) => idOfCluster(name) === clusterId);
 
 function isFlagged({ world }: Witness, { instance }: Life): boolean {
   const findings = world.deployment.state.all().flatMap((row) => (row as StateRow).findings ?? []);
-  // One that is still to be reaped has not come to rest.
+  // A finding whose instance is still to be reaped does not count: Muster has more to do.
   const standing = findings.filter(({ action }) => action !== 'reap' || instance.terminationProtection);
   return standing.some(
     ({ resourceId, type }) => resourceId === instance.id && /^(Orphan|Duplicate)Instance$/.test(type),
   );
 }
 
-/** Past the limits of P1 and P2, an instance is reaped if its token was retired, and is otherwise flagged. */
-function strayOutstanding(witness: Witness, life: Life): string[] {
+/**
+ * A live instance that its record does not track. Outside the limits of P1 and P2, it must be reaped if its token was
+ * retired, and otherwise flagged.
+ */
+function untrackedOutstanding(witness: Witness, life: Life): string[] {
   const { id, tags, terminationProtection } = life.instance;
   const specs = witness.journal.of('Machine', life.machine).flatMap(({ spec }) => spec ?? []);
   const mayBeRetained = specs.some(({ deletionPolicy, adopt }) => deletionPolicy === 'retain' || adopt);
@@ -34,11 +40,11 @@ function strayOutstanding(witness: Witness, life: Life): string[] {
   return unless(isFlagged(witness, life) || (life.adopted && !(TAG.deployment in tags)), `has left ${id} unflagged`);
 }
 
-/** Whether what the status gives as the obstacle is truly one. */
-function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined, held: Life | undefined): boolean {
+/** Whether the obstacle that the status names is real. */
+function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined, tracked: Life | undefined): boolean {
   const { journal, lives, timeline, world } = witness;
   const own = lives.filter(({ machine }) => machine === spec.name);
-  const isElsewhere = (id: string | undefined): boolean => id !== undefined && id !== held?.instance.id;
+  const isElsewhere = (id: string | undefined): boolean => id !== undefined && id !== tracked?.instance.id;
   if (!canLaunch(spec) && row?.message?.includes(spec.imageId!)) return true;
   switch (row?.reason) {
     case 'WaitingForCluster': {
@@ -54,7 +60,7 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
       const lost = own.some(
         (life) =>
           life.overdue ||
-          (life.rewound && !witness.living(spec.name).includes(life)) ||
+          (life.rewound && !witness.liveInstancesOf(spec.name).includes(life)) ||
           (!isLive(life.instance) && life.instance.terminatedBy !== 'machine'),
       );
       return row.phase === 'Failed' && lost && (spec.onLoss ?? (adopter ? 'report' : 'replace')) === 'report';
@@ -67,7 +73,7 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
       return spec.terminationProtection === true;
     case 'DuplicateInstance':
       return own.some(
-        ({ instance }) => instance !== held?.instance && isLive(instance) && instance.terminationProtection,
+        ({ instance }) => instance !== tracked?.instance && isLive(instance) && instance.terminationProtection,
       );
     case 'ResourceInUse':
       return (
@@ -86,7 +92,7 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
 function settingsOutstanding(witness: Witness, spec: Machine, life: Life): string[] {
   const { instance, orphaned, rewound, adopted, stoppedByOutsider } = life;
   const { account } = witness.world;
-  const differs = <T>(wish: T | undefined, actual: T): boolean => wish !== undefined && wish !== actual;
+  const differs = <T>(wanted: T | undefined, actual: T): boolean => wanted !== undefined && wanted !== actual;
   const versions = witness.journal.of('Machine', spec.name);
   const mayBeStopped = orphaned || stoppedByOutsider || versions.some((one) => one.spec?.power === 'stopped');
   const tokenSince = versions.find((one) => one.spec?.replaceToken === spec.replaceToken);
@@ -123,8 +129,8 @@ function readyOutstanding(witness: Witness, spec: Machine, life: Life, row: Stat
   const mayLinger = life.orphaned || life.rewound || (name !== undefined && !cluster);
   const dropped = TAG_KEYS.filter((key) => !mayLinger && !(key in wanted) && key in life.instance.tags);
   return [
-    ...unmet(machineWishes(spec, life, row.clusterId, cluster?.tags), [witness.timeline.now]).map(
-      (wish) => `lacks ${wish}`,
+    ...unmet(desiredOfMachine(spec, life, row.clusterId, cluster?.tags), [witness.timeline.now]).map(
+      (wanted) => `lacks ${wanted}`,
     ),
     ...dropped.map((key) => `still has the tag ${key}`),
     ...unless(!(TAG.released in life.instance.tags), `still has the tag ${TAG.released}`),
@@ -132,7 +138,12 @@ function readyOutstanding(witness: Witness, spec: Machine, life: Life, row: Stat
   ];
 }
 
-function heldOutstanding(witness: Witness, name: string, row: StateRow | undefined, held: Life | undefined): string[] {
+function trackedOutstanding(
+  witness: Witness,
+  name: string,
+  row: StateRow | undefined,
+  tracked: Life | undefined,
+): string[] {
   const { spec } = witness.journal.latest('Machine', name);
   const clusterName = row?.instanceId ? clusterNamed(row.clusterId) : spec?.cluster;
   const cluster = clusterName === undefined ? undefined : witness.journal.latest('Cluster', clusterName).spec;
@@ -140,22 +151,22 @@ function heldOutstanding(witness: Witness, name: string, row: StateRow | undefin
   const isGone = !spec || expiry <= Date.now();
   if (
     row?.reason === 'TerminationProtected' &&
-    held?.instance.terminationProtection &&
+    tracked?.instance.terminationProtection &&
     (isGone ? spec?.terminationProtection !== false : spec.terminationProtection === undefined)
   )
     return [];
   if (isGone) return unless((row?.phase ?? 'Deleted') === 'Deleted', statusText(row));
   if (!row || row.observedRevision !== spec.revision) return [statusText(row)];
-  if (row.phase === 'Ready' && held) return readyOutstanding(witness, spec, held, row);
-  return unless(row.phase !== 'Deleting' && isObstructed(witness, spec, row, held), statusText(row));
+  if (row.phase === 'Ready' && tracked) return readyOutstanding(witness, spec, tracked, row);
+  return unless(row.phase !== 'Deleting' && isObstructed(witness, spec, row, tracked), statusText(row));
 }
 
 export function machineOutstanding(witness: Witness, name: string): string[] {
   const idle = idleOutstanding(witness, 'Machine', name);
   if (idle) return idle;
   const row = witness.world.status(name);
-  const living = witness.living(name);
-  const held = living.find(({ instance }) => instance.id === row?.instanceId);
+  const live = witness.liveInstancesOf(name);
+  const tracked = live.find(({ instance }) => instance.id === row?.instanceId);
   const halfReleased = witness.lives.filter(
     (life) =>
       life.machine === name &&
@@ -166,8 +177,8 @@ export function machineOutstanding(witness: Witness, name: string): string[] {
       !life.handedOnAt,
   );
   return [
-    ...heldOutstanding(witness, name, row, held),
-    ...living.flatMap((life) => (life === held ? [] : strayOutstanding(witness, life))),
+    ...trackedOutstanding(witness, name, row, tracked),
+    ...live.flatMap((life) => (life === tracked ? [] : untrackedOutstanding(witness, life))),
     ...halfReleased.map(({ instance }) => `has left Muster's tags on the released ${instance.id}`),
   ];
 }

@@ -1,11 +1,14 @@
-/** What a profile or a cluster still lacks. A status excuses it only if the account and the history bear it out. */
+/**
+ * How a profile or a cluster still differs from its item. An obstacle in its status is an excuse only if the account
+ * and the history confirm it.
+ */
 import type { Kind } from '../../../lib/kinds/index.js';
 import type { StateRow } from '../../../lib/local/world.js';
 import { TAG } from '../../../lib/model/tags.js';
 import { TAG_KEYS } from '../edits.js';
 import { expiryOf } from '../journal.js';
 import type { Witness } from '../witness.js';
-import { profileWishes, sharedPairs, unmet } from './wishes.js';
+import { desiredOfProfile, sharedPairs, unmet } from './desired.js';
 
 /** Lists what is not yet as promised. Once faults stop, the list must become empty. */
 export type Outstanding = () => string[];
@@ -16,8 +19,9 @@ export const statusText = (row: StateRow | undefined): string =>
 export const unless = (fine: unknown, complaint: string): string[] => (fine ? [] : [complaint]);
 
 /**
- * The item was paused when it was removed; or its removal was not seen, and it was paused when last acknowledged.
- * A record from a backup that knows of no removal is only flagged.
+ * Whether Muster may leave a removed item's resources in place. It may if the item was paused when it was removed, or,
+ * if the removal was not seen, when it was last acknowledged. It also only flags a restored record that knows of no
+ * removal.
  */
 function isRemovalHeld({ journal, world, restoredAt }: Witness, kind: Kind, name: string): boolean {
   const versions = journal.of(kind, name);
@@ -76,7 +80,7 @@ export function profileOutstanding(witness: Witness, name: string): string[] {
   const dropped = TAG_KEYS.filter((key) => forgotAt < 0 && profile?.tags[key] !== undefined && !spec.tags?.[key]);
   return [
     ...unless(row?.phase === 'Ready' && row.observedRevision === spec.revision, statusText(row)),
-    ...unmet(profileWishes(spec), [timeline.now]).map((wish) => `lacks ${wish}`),
+    ...unmet(desiredOfProfile(spec), [timeline.now]).map((wanted) => `lacks ${wanted}`),
     ...dropped.map((key) => `still has the tag ${key}`),
   ];
 }

@@ -1,24 +1,24 @@
 /** P3: Ready means seen. Each new Ready is compared with what the account held during the step that wrote it. */
 
 import type { RecordChange, Witness } from '../witness.js';
-import { clusterWishes, machineWishes, profileWishes, unmet, type Wishes } from './wishes.js';
+import { desiredOfCluster, desiredOfMachine, desiredOfProfile, unmet, type Desired } from './desired.js';
 
 /** Launches in one process share a read of their profile for this long. */
 const SHARED_FOR_MS = 5000;
 
-function wishesOf({ journal, lives }: Witness, { kind, name, after }: RecordChange): Wishes | undefined {
+function desiredOf({ journal, lives }: Witness, { kind, name, after }: RecordChange): Desired | undefined {
   const revision = Number(after.observedRevision);
   if (kind === 'Machine') {
     const { spec } = journal.of(kind, name)[revision] ?? {};
     const life = lives.find(({ machine, instance }) => machine === name && instance.id === after.instanceId);
-    return spec && life && machineWishes(spec, life, after.clusterId);
+    return spec && life && desiredOfMachine(spec, life, after.clusterId);
   }
   if (kind === 'Cluster') {
     const { spec } = journal.of(kind, name)[revision] ?? {};
-    return spec && clusterWishes(spec);
+    return spec && desiredOfCluster(spec);
   }
   const { spec } = journal.of(kind, name)[revision] ?? {};
-  return spec && profileWishes(spec);
+  return spec && desiredOfProfile(spec);
 }
 
 export function watchReady(witness: Witness): void {
@@ -29,10 +29,10 @@ export function watchReady(witness: Witness): void {
       before.observedRevision === after.observedRevision &&
       before.instanceId === after.instanceId;
     if (after.phase !== 'Ready' || stands) return;
-    const wishes = wishesOf(witness, change);
+    const desired = desiredOf(witness, change);
     // A read that is stale, or shared between launches, shows a moment just before the step.
     const from = began - Math.max(witness.staleMs, kind === 'Machine' ? SHARED_FOR_MS : 0);
-    const unseen = wishes ? unmet(wishes, witness.timeline.since(from)) : ['a valid item, and its instance'];
+    const unseen = desired ? unmet(desired, witness.timeline.since(from)) : ['a valid item, and its instance'];
     if (unseen.length > 0)
       witness.violate(
         'P3',

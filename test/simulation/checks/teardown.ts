@@ -1,12 +1,12 @@
 /** P5: one id finds everything, and teardown finishes or names what blocks it. */
 import type { Account } from '../../../lib/local/account/index.js';
 import { TAG } from '../../../lib/model/tags.js';
-import { idOfCluster } from '../estate.js';
 import { hasTags } from '../timeline.js';
-import { isLive, isReleased, type RecordChange, type Witness } from '../witness.js';
-import { ownedTag } from './wishes.js';
+import { idOfCluster } from '../user-resources.js';
+import { type RecordChange, type Witness, isLive, isReleased } from '../witness.js';
+import { ownedTag } from './desired.js';
 
-/** What carries the cluster's tag and would not go by itself. */
+/** The resources that have the cluster's tag, and would not disappear without being deleted. */
 function leftoversOf(account: Account, clusterId: string): string[] {
   const loose = [
     ...account.liveInstances(),
@@ -32,9 +32,9 @@ function checkTombstone(witness: Witness, { name, before, after, began }: Record
     )
       witness.violate('P5', `the Cluster ${name} is Deleted while its machine's ${instance.id} lives`);
   }
-  // One that never took its id, or whose record was lost, has no teardown.
+  // A cluster that never claimed its id, or whose record was lost, has no teardown.
   if (before?.phase !== 'Deleting' || after.reason === 'LeftBehind') return;
-  // What came too late for the last listing cannot be in it.
+  // A resource that appeared after the teardown's last listing cannot be held against it.
   const listedAt = witness.steps.lastOf(name, ['Report', 'Purge']) ?? began;
   for (const id of leftoversOf(witness.world.account, clusterId)) {
     const moments = witness.timeline.since(listedAt - witness.staleMs - witness.usualVisibilityMs);

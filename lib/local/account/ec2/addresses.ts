@@ -76,7 +76,7 @@ export const addressActions: Actions<EC2> = {
       const eni = targetOf(state, input);
       const { association } = address;
       if (association?.interfaceId === eni.id) return { AssociationId: association.id };
-      // Left out, AllowReassociation lets the address be taken from its holder.
+      // If AllowReassociation is left out, EC2 takes the address from the interface that has it.
       if (association && input.AllowReassociation === false) {
         throw new AwsError(
           'Resource.AlreadyAssociated',

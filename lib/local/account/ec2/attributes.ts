@@ -37,7 +37,10 @@ function attributeOf(state: State, instance: Instance, name: string): sdk.Instan
   }
 }
 
-/** The older `Attribute` and `Value` form, as the newer one. */
+/**
+ * Converts a request in the older form, with `Attribute` and `Value`, to the newer one, with a field for each
+ * attribute.
+ */
 function changeOf({
   Attribute,
   Value,

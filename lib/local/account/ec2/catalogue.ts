@@ -1,4 +1,4 @@
-/** Reads of the things that a launch names, which the account makes up on first mention. */
+/** Describe calls for the things that a launch names. The account makes these up when they are first named. */
 import type * as sdk from '@aws-sdk/client-ec2';
 import type { Actions } from '../service.js';
 import type { State } from '../state.js';

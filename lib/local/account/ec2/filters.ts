@@ -25,7 +25,10 @@ const ANY_RUN = Symbol('*');
 const AT_MOST_ONE = Symbol('?');
 type Token = string | typeof ANY_RUN | typeof AT_MOST_ONE;
 
-/** Tracks every prefix of the text that the tokens so far can match, since a regular expression could take for ever. */
+/**
+ * Matches wildcards by following every prefix that can match so far, because a regular expression could backtrack for
+ * ever.
+ */
 function matchesTokens(tokens: Token[], text: string): boolean {
   const characters = Array.from(text);
   let reached = [true, ...characters.map(() => false)];

@@ -64,7 +64,8 @@ export const instanceActions: Actions<EC2> = {
     checks: onInstances,
     run(input, state, { caller }) {
       const instances = requireAll(state, input.InstanceIds);
-      // A protected instance fails the call and spares its zone, yet instances in other zones are terminated.
+      // As on EC2, a protected instance fails the call and saves the others in its zone, but those in other zones are
+      // terminated.
       const guarded = instances.filter((it) => !isEnding(it) && (it.terminationProtection || it.stopProtection));
       const exposed = instances.filter(({ zone }) => !guarded.some((it) => it.zone === zone));
       const TerminatingInstances = changeEach(exposed, (instance) => terminate(state, instance, caller.name));

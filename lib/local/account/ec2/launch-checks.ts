@@ -53,7 +53,7 @@ function filledIn(state: State, input: RunInstancesRequest): RunInstancesRequest
   try {
     return withTemplate(state, input);
   } catch (error) {
-    // The launch itself reports a missing template, if the caller may hear of it.
+    // A missing template is reported by the launch itself, once the caller has been authorised.
     if (error instanceof AwsError) return input;
     throw error;
   }

@@ -124,10 +124,10 @@ function planInterfaces(state: State, request: Request): [InterfacePlan, ...Inte
   if (primary?.specification.DeviceIndex !== 0)
     throw invalidValue('A network interface with device index 0 is required.');
   const zone = request.Placement?.AvailabilityZone ?? primary.subnet.zone;
-  const astray = [primary, ...others].find(({ subnet }) => subnet.zone !== zone)?.subnet;
-  if (astray)
+  const inOtherZone = [primary, ...others].find(({ subnet }) => subnet.zone !== zone)?.subnet;
+  if (inOtherZone)
     throw invalidValue(
-      `Value (${zone}) for parameter availabilityZone is invalid. Subnet '${astray.id}' is in the availability zone ${astray.zone}`,
+      `Value (${zone}) for parameter availabilityZone is invalid. Subnet '${inOtherZone.id}' is in the availability zone ${inOtherZone.zone}`,
     );
   return [primary, ...others];
 }

@@ -10,7 +10,7 @@ import type { Instance, NetworkInterface } from './resources.js';
 
 export type Origin = Pick<Instance, 'reservationId' | 'launchIndex' | 'launchedBy' | 'spotRequestId'>;
 
-/** What a valid request may still find taken. A replay skips this, since its own instance holds these things. */
+/** Refuses a request for something that is in use. A replayed token skips this: its own instance is what uses it. */
 export function checkAvailable(state: State, plan: LaunchPlan): void {
   for (const { specification, subnet, existing } of plan.interfaces) {
     if (existing?.attachment)

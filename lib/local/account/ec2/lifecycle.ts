@@ -39,7 +39,7 @@ function afterwards(state: State, instance: Instance, delayMs: number, step: () 
   });
 }
 
-/** Takes a pending instance on to running, or with `death` to its end. */
+/** Moves a pending instance to `running`, or terminates it if `death` gives a reason. */
 export function boot(state: State, instance: Instance, death?: Reason): void {
   afterwards(state, instance, state.knobs.bootMs, () => {
     if (death) terminate(state, instance, 'aws', death);

@@ -2,7 +2,9 @@ import type { State } from '../state.js';
 import { createInterface } from './network.js';
 import type { NetworkInterface, Subnet } from './resources.js';
 
-/** An interface that an AWS service keeps in a subnet: untagged, in use, and not the account's to change. */
+/**
+ * An interface that an AWS service owns in a subnet. It has no tags, is in use, and cannot be changed by the account.
+ */
 export function createManagedInterface(
   state: State,
   subnet: Subnet,

@@ -22,14 +22,14 @@ const isInUse = (state: State, subnet: Subnet, ip: string): boolean =>
 function newPrivateIp(state: State, subnet: Subnet): string {
   const { privateIps } = state.slot(counters);
   const base = toNumber(subnet.cidr.replace(/\/.*/, ''));
-  // AWS keeps a subnet's first four addresses.
+  // AWS reserves a subnet's first four addresses.
   let offset = privateIps.get(subnet.id) ?? 4;
   while (isInUse(state, subnet, toIp(base + offset))) offset++;
   privateIps.set(subnet.id, offset + 1);
   return toIp(base + offset);
 }
 
-/** A made-up subnet's range is not the user's, so an address outside it is let through. */
+/** The real range of a made-up subnet is unknown, so any address is accepted in one. */
 export function checkPrivateIp(state: State, subnet: Subnet, ip: string | undefined): void {
   if (ip === undefined) return;
   if (toIp(toNumber(ip)) !== ip) throw invalidValue(`Invalid value '${ip}' for privateIpAddress.`);
@@ -97,7 +97,10 @@ export function updateInterface(state: State, eni: NetworkInterface, changes: Pa
   }
 }
 
-/** Lends a running instance a public address if it wants one, and takes it back from any other. */
+/**
+ * Gives a running instance a temporary public address if it asked for one, and removes it from an instance in any other
+ * state.
+ */
 export function settlePublicIp(state: State, instance: Instance): void {
   const eni = primaryInterface(state, instance);
   if (!eni || eni.association?.allocationId) return;
@@ -107,7 +110,7 @@ export function settlePublicIp(state: State, instance: Instance): void {
   }
 }
 
-/** Parts an interface from its Elastic IP, if it has one. */
+/** Disassociates the interface's Elastic IP, if it has one. */
 export function dropAddress(state: State, eni: NetworkInterface): void {
   const address = state.addresses.get(eni.association?.allocationId);
   if (!address) return;

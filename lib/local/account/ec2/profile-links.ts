@@ -1,4 +1,4 @@
-/** EC2's late view of IAM, and the link between an instance and its profile. */
+/** The association between an instance and its profile. EC2 sees changes in IAM only after a delay. */
 import type { IamInstanceProfileSpecification } from '@aws-sdk/client-ec2';
 import type { Check } from '../access.js';
 import { invalidCombination, invalidValue } from '../errors.js';

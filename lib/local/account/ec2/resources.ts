@@ -62,11 +62,11 @@ export interface Instance extends Resource {
   stopProtection: boolean;
   spotRequestId?: string;
   createdAt: number;
-  /** EC2's `LaunchTime`, which every start moves. */
+  /** EC2's `LaunchTime`, which is reset each time the instance starts. */
   launchedAt: number;
   /** How many times it has gone to `pending`. */
   boots: number;
-  /** A caller's name, or `aws`. */
+  /** The name of the caller that launched it, or `aws`. */
   launchedBy: string;
   terminatedBy?: string;
   /** When it began to shut down. */
@@ -90,7 +90,7 @@ export interface NetworkInterface extends Resource {
   /** Set when an AWS service owns the interface. */
   requesterId?: string;
   attachment?: { id: string; instanceId?: string; deviceIndex: number; deleteOnTermination: boolean; at: number };
-  /** With no `allocationId`, the address is one that EC2 lent. */
+  /** With no `allocationId`, this is a temporary public address and not an Elastic IP. */
   association?: { publicIp: string; allocationId?: string; associationId?: string };
 }
 
@@ -132,7 +132,7 @@ export interface SpotRequest extends Resource {
   persistent: boolean;
   instanceId?: string;
   createdAt: number;
-  /** What it launches again, if it is persistent. */
+  /** The launch that a persistent request repeats. */
   request: RunInstancesRequest;
 }
 
@@ -146,7 +146,7 @@ export interface LaunchTemplate extends Resource {
 
 export interface Image extends Resource {
   state: ImageState;
-  /** A made-up image stands for one that the account knows nothing of, so it lacks these and runs on any type. */
+  /** A made-up image lacks these, since nothing is known of the real one, and so runs on any instance type. */
   architecture?: ArchitectureValues;
   bootMode?: BootModeValues;
   enaSupport?: boolean;
@@ -158,7 +158,7 @@ export interface Subnet extends Resource {
   vpcId: string;
   zone: string;
   cidr: string;
-  /** It stands for a subnet whose range the account does not know, so `cidr` is neither shown nor enforced. */
+  /** The subnet was made up and its real range is unknown, so `cidr` is neither shown nor enforced. */
   madeUp?: true;
   mapPublicIp: boolean;
 }

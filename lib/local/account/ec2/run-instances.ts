@@ -19,16 +19,19 @@ interface Binding {
   instances: Instance[];
 }
 
-/** By scope and token. */
+/** What each ClientToken has launched, by scope and token. */
 const bindings = (): Map<string, Binding> => new Map();
 
-/** A request that names a subnet or a zone binds its token in that zone only. */
+/** Where a token is idempotent: in one zone if the request names a subnet or a zone, and otherwise in the region. */
 function scopeOf({ request, primary }: LaunchPlan): string {
   const inInterface = request.NetworkInterfaces?.some((it) => it.SubnetId ?? it.NetworkInterfaceId);
   return request.SubnetId || request.Placement?.AvailabilityZone || inInterface ? primary.subnet.zone : 'region';
 }
 
-/** A template counts by the version that it comes to, so a `$Latest` that has moved is a mismatch. */
+/**
+ * What a retry must repeat. It includes the template's resolved version, so a retry after `$Latest` has moved is a
+ * mismatch.
+ */
 const fingerprintOf = (input: RunInstancesRequest, plan: LaunchPlan): string =>
   createHash('sha256')
     .update(JSON.stringify([input, plan.request.LaunchTemplate]))

@@ -73,7 +73,7 @@ const view = (request: SpotRequest): SpotInstanceRequest => ({
   Tags: tagListIfAny(request.tags),
 });
 
-/** A running instance outlives its request; a stopped one does not. */
+/** Cancelling leaves a running instance alone, and terminates a stopped one. */
 function cancel(state: State, request: SpotRequest, by: string): void {
   if (request.state !== 'open' && request.state !== 'active') return;
   const status = request.state === 'active' ? 'request-canceled-and-instance-running' : 'canceled-before-fulfillment';

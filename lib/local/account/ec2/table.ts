@@ -1,4 +1,4 @@
-/** The EC2 resources of one kind: the truth, and what EC2's eventually consistent API shows of it. */
+/** The EC2 resources of one kind: their true state, and what EC2's eventually consistent API shows of it. */
 import type { Filter } from '@aws-sdk/client-ec2';
 import type { CheckContext } from '../access.js';
 import type { Environment } from '../environment.js';
@@ -19,22 +19,25 @@ export interface Resource {
 type Reader<R> = { read(resource: R): Field }['read'];
 
 export interface Kind<R extends Resource> {
-  /** Of its ids, without the last dash. */
+  /** The prefix of its ids, without the last dash. */
   prefix: string;
-  /** As TagSpecifications and ARNs name it. */
+  /** The resource type, as TagSpecifications and ARNs name it. */
   type: string;
   notFound: string;
   malformed: string;
   /** The filter that matches its id. */
   idFilter: string;
-  /** The other filters, but for those on tags. */
+  /** Its other filters. Those on tags need not be listed. */
   filters: Record<string, Reader<R>>;
-  /** The filters that must not cost a scan. The id and tags always are indexed. */
+  /** The filters that are indexed, to avoid a scan. The id and tags always are. */
   indexed?: string[];
   untaggable?: boolean;
-  /** Its IAM condition keys, but for those on tags. */
+  /** Its IAM condition keys. Those on tags need not be listed. */
   context?(resource: R, environment: Environment): CheckContext;
-  /** Given for kinds of which any well-formed id exists. */
+  /**
+   * Creates the resource when its id is first named. Only for kinds, such as subnets, where any well-formed id should
+   * exist.
+   */
   makeUp?(id: string, environment: Environment): R;
 }
 
@@ -50,7 +53,7 @@ interface Entry<R> {
   shownFrom: number;
   shownUntil: number;
   deleted: boolean;
-  /** Kept only while reads may be stale. Oldest first. */
+  /** Its earlier versions, oldest first, for as long as a stale read may show them. */
   past: { until: number; was: R }[];
 }
 
@@ -103,17 +106,17 @@ export class Table<R extends Resource> {
     this.index(entry);
   }
 
-  /** Its id is never made up again. */
+  /** Deletes the resource. The entry stays, so that `makeUp` cannot bring the id back. */
   remove({ id }: { id: string }): void {
     Object.assign(this.stored(id), { deleted: true, shownUntil: Date.now() });
   }
 
-  /** The API stops showing it after a while, but it stays part of the truth. */
+  /** The API stops showing the resource after `afterMs`, but `get` and `all` still return it. */
   fade({ id }: { id: string }, afterMs: number): void {
     this.stored(id).shownUntil = this.environment.later(afterMs);
   }
 
-  /** The truth. */
+  /** The resource as it truly is, whatever the API shows. */
   get(id: string | undefined): R | undefined {
     const entry = id === undefined ? undefined : this.entry(id);
     return entry && !entry.deleted ? entry.resource : undefined;
@@ -123,7 +126,7 @@ export class Table<R extends Resource> {
     return this.entries.filter((entry) => !entry.deleted).map((entry) => entry.resource);
   }
 
-  /** The truth about which resources have this value for a filter. */
+  /** The resources that truly have this value for a filter, whatever the API shows. */
   where(filter: string, value: string): R[] {
     const read = this.readerOf(filter);
     if (!read) throw new Error(`${this.kind.type} has no filter ${filter}`);
@@ -131,14 +134,14 @@ export class Table<R extends Resource> {
     return entries.filter((it) => !it.deleted && valuesOf(read(it.resource)).includes(value)).map((it) => it.resource);
   }
 
-  /** What a write finds: a resource that is too new is not found. */
+  /** Finds the resource for a write. As on EC2, one that is too new to be visible is not found. */
   require(id: string): R {
     const resource = this.shown(this.wellFormedEntry(id), Date.now());
     if (!resource) throw this.notFound([id]);
     return resource;
   }
 
-  /** As it was at a time, for the parts of a view that come from another table. */
+  /** The resource as it was at `at`, so that a stale read of another table embeds details of the same age. */
   asOf(id: string, at: number): R | undefined {
     const entry = this.byId.get(id);
     return entry && at < entry.shownUntil ? this.version(entry, at) : undefined;

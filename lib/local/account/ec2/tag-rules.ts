@@ -33,8 +33,9 @@ export function specifiedTags(
   type: string,
   created: string[] = [type],
 ): Tags {
-  const stray = specifications.find((it) => !created.includes(it.ResourceType ?? ''));
-  if (stray) throw invalidValue(`'${stray.ResourceType}' is not a valid taggable resource type for this operation.`);
+  const unexpected = specifications.find((it) => !created.includes(it.ResourceType ?? ''));
+  if (unexpected)
+    throw invalidValue(`'${unexpected.ResourceType}' is not a valid taggable resource type for this operation.`);
   const [own, repeated] = specifications.filter((it) => it.ResourceType === type);
   if (!own) return {};
   if (repeated) throw invalidValue(`The same resource type may not be specified more than once in tag specifications`);

@@ -43,7 +43,7 @@ function tagReader(name: string): ((tag: TagDescription) => Field) | undefined {
   return (tag) => (tag.Key === name.slice(4) ? tag.Value : undefined);
 }
 
-/** A tag's position in the listing is made of its table's, its resource's and its own. */
+/** For paging, a tag's position is computed from the positions of its table, of its resource, and of the tag itself. */
 const PER_RESOURCE = 4 * MAX_TAGS;
 const PER_TABLE = PER_RESOURCE * 1e9;
 

@@ -3,10 +3,13 @@ import type { Pattern } from './filters.js';
 /** Past this many matches, reading the table in order is as quick as sorting them. */
 const MAX_CANDIDATES = 1000;
 
-/** Who has ever had each value of one field. Nothing is removed, so it serves stale reads too; callers check each hit. */
+/**
+ * For one field, the resources that have ever had each value. Nothing is removed, so it serves stale reads too, and
+ * callers must check each hit.
+ */
 export class ValueIndex<T> {
   private readonly holders = new Map<string, Set<T>>();
-  /** Kept only once a prefix has been asked for. */
+  /** The values in order. Built only when a prefix is first searched for. */
   private sorted: string[] | undefined;
 
   add(value: string, holder: T): void {
@@ -16,7 +19,7 @@ export class ValueIndex<T> {
     this.sorted?.splice(firstAtOrAfter(this.sorted, value), 0, value);
   }
 
-  /** All that may match, or nothing if they are too many to be of use. */
+  /** Everything that may match, or undefined if that is too much to be quicker than a scan. */
   candidates(patterns: Pattern[]): Set<T> | undefined {
     const found = new Set<T>();
     for (const { prefix, exact } of patterns) {

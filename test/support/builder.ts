@@ -3,7 +3,8 @@ import { EC2, type ResourceType, type RunInstancesRequest, type TagSpecification
 import { IAM } from '@aws-sdk/client-iam';
 import { type Tags, toTagList } from '../../lib/model/tags.js';
 import { type LoopOptions, type TeardownResult, clusterSelector, teardown } from '../../lib/teardown/index.js';
-import { type World, type WorldOptions, createWorld } from '../support/world.js';
+import { launchAndBoot } from './outsider.js';
+import { type World, type WorldOptions, createWorld } from './world.js';
 
 export const OWNED = { 'kubernetes.io/cluster/prod': 'owned' };
 export const SELECTOR = clusterSelector('prod');
@@ -43,7 +44,7 @@ export class Builder {
   }
 
   /** Every EC2 resource and profile that exists, from the account's own state. Images and defaults are made up on use. */
-  census(): string[] {
+  snapshot(): string[] {
     const { account } = this.world;
     const isOver = (it: object): boolean =>
       'state' in it && ['terminated', 'deleted', 'cancelled', 'closed', 'disassociated'].includes(String(it.state));
@@ -130,12 +131,8 @@ export class Builder {
   }
 
   /** Resolves once it runs. */
-  async instance(SubnetId: string, tags: Tags = OWNED, request: Partial<RunInstancesRequest> = {}): Promise<string> {
-    const launch = { ImageId: 'ami-0abc1234', InstanceType: 't3.micro' as const, MinCount: 1, MaxCount: 1, SubnetId };
-    const id = (await this.ec2.runInstances({ ...launch, ...tagged('instance', tags), ...request })).Instances![0]!
-      .InstanceId!;
-    await this.world.until(() => this.world.account.instance(id)?.state === 'running');
-    return id;
+  instance(SubnetId: string, tags: Tags = OWNED, request: Partial<RunInstancesRequest> = {}): Promise<string> {
+    return launchAndBoot(this.world, tags, { SubnetId, ...request });
   }
 
   /** One of every family that the local cloud can make, tied together. */

@@ -1,36 +1,36 @@
-/** The calls that faults are aimed at, and that the user times a move by. */
+/** The groups of calls that a fault can target. The user also times some moves to come right after such a call. */
 import type { CallRecord } from '../../lib/local/runtime.js';
 import type { Scenario } from './scenario.js';
-import { isWrite } from './sends.js';
+import { hasEffect } from './sends.js';
 
 const WAKERS = ['dispatch', 'sweep', 'drift', 'publish'];
 
-export const AIMS = {
-  launch: (call) => call.action === 'RunInstances' && isWrite(call),
+export const TARGETS = {
+  launch: (call) => call.action === 'RunInstances' && hasEffect(call),
   termination: ({ action }) => action === 'TerminateInstances',
   machineRecord: ({ caller, action }) => caller === 'machine' && action === 'UpdateItem',
-  machineRead: (call) => call.caller === 'machine' && !isWrite(call),
+  machineRead: (call) => call.caller === 'machine' && !hasEffect(call),
   image: ({ action }) => action === 'DescribeImages',
-  machineWrite: (call) => call.caller === 'machine' && call.service !== 'dynamodb' && isWrite(call),
-  iam: (call) => call.service === 'iam' && isWrite(call),
+  machineWrite: (call) => call.caller === 'machine' && call.service !== 'dynamodb' && hasEffect(call),
+  iam: (call) => call.service === 'iam' && hasEffect(call),
   profile: ({ caller }) => caller === 'profile',
-  sharedTag: (call) => call.caller === 'cluster' && call.service === 'ec2' && isWrite(call),
+  sharedTag: (call) => call.caller === 'cluster' && call.service === 'ec2' && hasEffect(call),
   ledger: ({ caller, action }) => caller === 'cluster' && (action === 'PutItem' || action === 'DeleteItem'),
   cluster: ({ caller }) => caller === 'cluster',
   start: ({ action }) => action === 'StartExecution',
-  wake: (call) => WAKERS.includes(call.caller) && isWrite(call),
+  wake: (call) => WAKERS.includes(call.caller) && hasEffect(call),
   sweep: ({ caller }) => caller === 'sweep',
-  write: isWrite,
+  write: hasEffect,
   anything: () => true,
 } satisfies Record<string, (call: CallRecord) => boolean>;
 
-export type Aim = keyof typeof AIMS;
+export type Target = keyof typeof TARGETS;
 
-/** These come once or twice in a history, so a fault aimed at one strikes more readily. */
-export const RARE: Aim[] = ['launch', 'termination', 'image', 'machineWrite', 'iam', 'sharedTag', 'ledger', 'start'];
+/** These calls come only once or twice in a history, so a fault that targets one gets a higher probability. */
+export const RARE: Target[] = ['launch', 'termination', 'image', 'machineWrite', 'iam', 'sharedTag', 'ledger', 'start'];
 
-export function aimsOf({ machines, clusters, hasProfile, edits }: Scenario): Aim[] {
-  const onMachines: Aim[] = ['launch', 'launch', 'launch', 'termination', 'machineRecord', 'machineRecord'];
+export function targetsOf({ machines, clusters, hasProfile, edits }: Scenario): Target[] {
+  const onMachines: Target[] = ['launch', 'launch', 'launch', 'termination', 'machineRecord', 'machineRecord'];
   return [
     ...(['start', 'wake', 'sweep', 'write', 'anything'] as const),
     ...(machines.length > 0 ? ([...onMachines, 'machineRead', 'image', 'machineWrite'] as const) : []),

@@ -1,9 +1,12 @@
-import { CreateTagsCommand, RunInstancesCommand, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
+import { CreateTagsCommand, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { HOUR_MS, MINUTE_MS } from '../../lib/model/timing.js';
-import { muster } from '../support/cli.js';
+import { isWrite } from '../support/calls.js';
+import { muster, withItems } from '../support/cli.js';
+import { machine } from '../support/machines.js';
+import { startLaunch } from '../support/outsider.js';
+import { liveInstances } from '../support/reads.js';
 import { type World, createWorld } from '../support/world.js';
-import { liveInstances, machine, withItems } from './fixtures.js';
 
 async function worldWith(...items: object[]) {
   const world = await createWorld();
@@ -17,20 +20,8 @@ const launches = (world: World) =>
   world.calls.filter(({ action, error }) => action === 'RunInstances' && !error).length;
 
 /** An instance with Muster's tags, as a copy made in the console has. */
-async function launchStray(world: World) {
-  const Tags = [
-    { Key: 'muster:deployment', Value: 'muster' },
-    { Key: 'muster:machine', Value: 'nobody' },
-  ];
-  const launch = new RunInstancesCommand({
-    ImageId: 'ami-0abc1234',
-    SubnetId: 'subnet-0abc1234',
-    MinCount: 1,
-    MaxCount: 1,
-    TagSpecifications: [{ ResourceType: 'instance', Tags }],
-  });
-  return (await world.ec2.send(launch)).Instances[0].InstanceId;
-}
+const launchOrphan = (world: World) =>
+  startLaunch(world, { 'muster:deployment': 'muster', 'muster:machine': 'nobody' });
 
 describe('waiting', () => {
   it('shows progress, and ends with the instance; and then sees it gone', async () => {
@@ -156,7 +147,7 @@ describe('plan', () => {
     expect(stdout).toMatch(/\+ Machine\/a will be created\n(.*\n)*.*> launch/);
     expect(stdout).not.toMatch(/WaitingForCluster/);
     expect(stdout).toContain('Plan: 2 to create, 0 to update, 0 unchanged.');
-    expect(world.calls.filter(({ action }) => !/^(Describe|Get|BatchGet|Scan|List|Query)/.test(action))).toEqual([]);
+    expect(world.calls.filter(isWrite)).toEqual([]);
 
     await withItems(world, 'apply', items, '--wait');
     expect(stdout).toContain(
@@ -276,19 +267,19 @@ describe('get and describe', () => {
 });
 
 describe('on call', () => {
-  it('lists the findings of items and of strays', async () => {
+  it('lists the findings of items and of orphans', async () => {
     const world = await worldWith(machine('lost', { onLoss: 'report' }), machine('fine'));
     const { instanceId } = world.status('lost');
     expect(await muster(world, ['drift', '--detailed-exitcode'])).toMatchObject({ code: 0, stdout: '' });
     await world.ec2.send(new TerminateInstancesCommand({ InstanceIds: [instanceId] }));
-    const stray = await launchStray(world);
+    const orphan = await launchOrphan(world);
     await world.advance(30 * MINUTE_MS);
 
     const { code, stdout } = await muster(world, ['drift', '--detailed-exitcode']);
 
     expect(code).toBe(2);
     expect(stdout).toMatch(new RegExp(`^InstanceLost +${instanceId} +Machine/lost +none`, 'm'));
-    expect(stdout).toMatch(new RegExp(`^OrphanInstance +${stray} `, 'm'));
+    expect(stdout).toMatch(new RegExp(`^OrphanInstance +${orphan} `, 'm'));
     expect(await json(world, 'drift')).toHaveLength(2);
     expect((await muster(world, ['describe', 'machine', 'lost'])).stdout).toMatch(/Findings:\n.*\n {2}InstanceLost/);
     expect((await json(world, 'get')).map(({ name }) => name)).toEqual(['fine', 'lost']);

@@ -1,20 +1,23 @@
-/** The faults of one seed: some lie in wait for chosen calls, and others come as spells between the user's moves. */
+/**
+ * The faults of one seed. Some hit chosen calls; others are disruptions, such as an outage, that begin between the
+ * user's moves.
+ */
 import type { Kind } from '../../lib/kinds/index.js';
 import type { Deliveries, Fault } from '../../lib/local/faults.js';
 import type { CallRecord } from '../../lib/local/runtime.js';
 import { HOUR_MS, MINUTE_MS, SECOND_MS, SETTLING_WINDOW_MS } from '../../lib/model/timing.js';
-import { AIMS, type Aim, RARE, aimsOf } from './aims.js';
 import type { Dice } from './dice.js';
 import type { Scenario } from './scenario.js';
+import { RARE, TARGETS, type Target, targetsOf } from './targets.js';
 import type { Life, Witness } from './witness.js';
 
 const THROTTLED: Record<string, string> = { ec2: 'RequestLimitExceeded', iam: 'Throttling' };
 const throttle = ({ service }: CallRecord): Fault => ({ error: { code: THROTTLED[service] ?? 'ThrottlingException' } });
 
-/** Within a function's own timeout, which a step that its workflow has given up on still has. */
+/** Shorter than the function's own timeout, which still applies to a step after its workflow has given up on it. */
 const holdMs = (dice: Dice): number => dice.pick([0.3, 2, 5, 15, 40, 100]) * SECOND_MS;
 
-const STRIKES = {
+const FAULT_TYPES = {
   crashBefore: () => ({ crash: 'before' }),
   crashAfter: () => ({ crash: 'after' }),
   lostReply: () => ({ loseReply: true }),
@@ -25,7 +28,7 @@ const STRIKES = {
   throttled: (_, call) => throttle(call),
 } satisfies Record<string, (dice: Dice, call: CallRecord) => Fault>;
 
-type Strike = keyof typeof STRIKES;
+type FaultType = keyof typeof FAULT_TYPES;
 
 const DENIABLE = [
   /^ec2:CreateTags .*network-interface/,
@@ -39,9 +42,9 @@ const DENIABLE = [
   /^iam:/,
 ];
 
-const SPELLS = ['throttling', 'denial', 'noCapacity', 'deaths', 'abort', 'abort', 'blink', 'lostTable'] as const;
+const DISRUPTIONS = ['throttling', 'denial', 'noCapacity', 'deaths', 'abort', 'abort', 'blink', 'lostTable'] as const;
 
-/** What fails for hours is most often the call that ends something. */
+/** The calls that may fail for hours. Terminations are weighted, as the likeliest to expose a bug. */
 const LONG_FAILING = [
   ...Array<RegExp>(5).fill(/^ec2:TerminateInstances/),
   /^ec2:(Create|Delete)Tags/,
@@ -50,17 +53,17 @@ const LONG_FAILING = [
   /^ec2:DescribeInstances/,
 ];
 
-const LONG_SPELLS = ['longDenial', 'longDenial', 'longOutage', 'blackout', 'vanishing'] as const;
+const LONG_DISRUPTIONS = ['longDenial', 'longDenial', 'longOutage', 'blackout', 'vanishing'] as const;
 
-type Spell = (typeof SPELLS | typeof LONG_SPELLS)[number];
+type Disruption = (typeof DISRUPTIONS | typeof LONG_DISRUPTIONS)[number];
 
-export class Weather {
-  readonly spells: Spell[];
-  /** When the last of the long spells is over. */
+export class FaultInjector {
+  readonly disruptions: Disruption[];
+  /** When the last of the long disruptions is over. */
   clearsAt = 0;
-  readonly #ambushes: { aim: Aim; strikes: Strike[]; chance: number; left: number }[];
+  readonly #callFaults: { target: Target; faultTypes: FaultType[]; chance: number; left: number }[];
   readonly #hiddenMs: number[];
-  /** How many sends are refused after a launch that a fault struck. */
+  /** How many retries of a launch are refused after a fault has hit it. */
   readonly #refusals: number;
   readonly #endings = new Set<() => void>();
   #refusalsDue = 0;
@@ -69,52 +72,54 @@ export class Weather {
     private readonly witness: Witness,
     scenario: Scenario,
     private readonly dice: Dice,
-    /** By sort, how many have struck. */
+    /** How many faults have been injected, by type. */
     private readonly counts: Record<string, number>,
   ) {
     const { world } = witness;
     const { knobs } = world.account;
-    this.#ambushes = dice.several(aimsOf(scenario), dice.between(1, 3)).map((aim) => ({
-      aim,
-      strikes: dice.several(Object.keys(STRIKES) as Strike[], 2),
-      chance: RARE.includes(aim) ? dice.pick([0.4, 0.8]) : dice.pick([0.05, 0.2]),
+    this.#callFaults = dice.several(targetsOf(scenario), dice.between(1, 3)).map((target) => ({
+      target,
+      faultTypes: dice.several(Object.keys(FAULT_TYPES) as FaultType[], 2),
+      chance: RARE.includes(target) ? dice.pick([0.4, 0.8]) : dice.pick([0.05, 0.2]),
       left: dice.pick([1, 2, 4, 10]),
     }));
-    const isAimed = scenario.theme === 'launch';
-    if (isAimed) {
-      const strikes = dice.several(['lostReply', 'crashAfter', 'serverError', 'runOn', 'crashBefore'], 3);
-      this.#ambushes.unshift({ aim: 'launch', strikes, chance: 1, left: dice.pick([1, 1, 2, 8, 16]) });
+    const targetsLaunches = scenario.theme === 'launch';
+    if (targetsLaunches) {
+      const faultTypes = dice.several(['lostReply', 'crashAfter', 'serverError', 'runOn', 'crashBefore'], 3);
+      this.#callFaults.unshift({ target: 'launch', faultTypes, chance: 1, left: dice.pick([1, 1, 2, 8, 16]) });
     }
-    this.spells = dice.several(SPELLS, dice.between(0, 2));
-    if (scenario.theme === 'outage') this.spells.unshift(...Array<Spell>(2).fill(dice.pick(LONG_SPELLS)));
+    this.disruptions = dice.several(DISRUPTIONS, dice.between(0, 2));
+    if (scenario.theme === 'outage')
+      this.disruptions.unshift(...Array<Disruption>(2).fill(dice.pick(LONG_DISRUPTIONS)));
     const nearly = SETTLING_WINDOW_MS - 30 * SECOND_MS;
-    this.#hiddenMs = dice.chance(isAimed ? 0.8 : 0.2)
+    this.#hiddenMs = dice.chance(targetsLaunches ? 0.8 : 0.2)
       ? dice.pick([[MINUTE_MS], [4 * MINUTE_MS, nearly], [nearly], [16 * MINUTE_MS]])
       : [];
     this.#refusals = dice.pick([0, 1, 3]);
 
     const usualMs = knobs.visibilityMs;
-    world.cloud.runtime.notices.on('call', (call) => AIMS.launch(call) && (knobs.visibilityMs = usualMs));
+    world.cloud.runtime.notices.on('call', (call) => TARGETS.launch(call) && (knobs.visibilityMs = usualMs));
     world.faults.intercept((call) => (call.caller === 'user' ? undefined : this.#onCall(call)));
     if (dice.chance(0.4)) this.#upsetEvents();
     if (scenario.theme === 'removal' || dice.chance(0.3)) this.#upsetStreams();
     if (knobs.staleReads || knobs.taglessReads) this.#count('stale reads');
   }
 
-  cast(spell: Spell): void {
+  disrupt(disruption: Disruption): void {
     const { dice, witness } = this;
     const { account, faults } = witness.world;
     const { knobs } = account;
-    if (spell === 'abort') {
+    if (disruption === 'abort') {
       if (faults.abortExecutions() > 0) this.#count('aborted execution');
-    } else if (spell === 'lostTable') {
+    } else if (disruption === 'lostTable') {
       this.#count('lost state table');
       witness.loseStateTable();
-    } else if (spell === 'blink') this.#blink();
-    else if (spell === 'blackout') this.#blackout();
-    else if (spell === 'vanishing') this.#vanish();
-    else if (spell === 'longDenial' || spell === 'longOutage') this.#failForHours(spell === 'longDenial');
-    else if (spell === 'throttling') {
+    } else if (disruption === 'blink') this.#blink();
+    else if (disruption === 'blackout') this.#blackout();
+    else if (disruption === 'vanishing') this.#vanish();
+    else if (disruption === 'longDenial' || disruption === 'longOutage')
+      this.#failForHours(disruption === 'longDenial');
+    else if (disruption === 'throttling') {
       const [service, chance] = [dice.pick(['ec2', 'ec2', 'iam', 'dynamodb', 'states']), dice.pick([0.3, 0.7])];
       const injection = faults.intercept((call) => {
         if (call.caller === 'user' || call.service !== service || !dice.chance(chance)) return undefined;
@@ -122,7 +127,7 @@ export class Weather {
         return throttle(call);
       });
       this.#lasts(() => injection.lift());
-    } else if (spell === 'denial') {
+    } else if (disruption === 'denial') {
       const denied = dice.pick(DENIABLE);
       this.#lasts(
         account.deny(({ action, resourceArn }, { name }) => {
@@ -131,7 +136,7 @@ export class Weather {
           return hit;
         }),
       );
-    } else if (spell === 'noCapacity') {
+    } else if (disruption === 'noCapacity') {
       this.#count('no capacity');
       knobs.noCapacity = [dice.pick([{}, { zone: account.state.subnets.all()[0]?.zone }])];
       this.#lasts(() => (knobs.noCapacity = []));
@@ -145,7 +150,7 @@ export class Weather {
   stop(): void {
     const { world } = this.witness;
     for (const end of this.#endings) end();
-    for (const ambush of this.#ambushes) ambush.left = 0;
+    for (const callFault of this.#callFaults) callFault.left = 0;
     this.#hiddenMs.length = 0;
     this.#refusalsDue = 0;
     world.faults.events.clear();
@@ -177,7 +182,7 @@ export class Weather {
       );
     const outage = faults.intercept((call) =>
       call.caller !== 'user' && failing.test(`${call.service}:${call.action}`)
-        ? STRIKES.serverError(this.dice, call)
+        ? FAULT_TYPES.serverError(this.dice, call)
         : undefined,
     );
     this.#lasts(() => outage.lift(), forMs);
@@ -202,13 +207,13 @@ export class Weather {
     return { life, show };
   }
 
-  /** For less than the settling window. */
+  /** Hides an instance for less than the settling window. */
   #blink(): void {
     const hidden = this.#hide();
     if (hidden) this.#lasts(hidden.show);
   }
 
-  /** For so long that Muster gives it up. */
+  /** Hides an instance for so long that Muster gives it up. */
   #vanish(): void {
     const hidden = this.#hide();
     if (!hidden) return;
@@ -243,7 +248,7 @@ export class Weather {
 
   #onCall(call: CallRecord): Fault | undefined {
     const { dice } = this;
-    const isLaunch = AIMS.launch(call);
+    const isLaunch = TARGETS.launch(call);
     if (isLaunch && this.#refusalsDue > 0) {
       this.#refusalsDue--;
       this.#count('refused');
@@ -251,13 +256,15 @@ export class Weather {
         error: { code: dice.pick(['InvalidParameterValue', 'InsufficientInstanceCapacity', 'UnauthorizedOperation']) },
       };
     }
-    const ambush = this.#ambushes.find(({ aim, chance, left }) => left > 0 && AIMS[aim](call) && dice.chance(chance));
+    const callFault = this.#callFaults.find(
+      ({ target, chance, left }) => left > 0 && TARGETS[target](call) && dice.chance(chance),
+    );
     let fault: Fault | undefined;
-    if (ambush) {
-      const strike = dice.pick(ambush.strikes);
-      fault = STRIKES[strike](dice, call);
-      ambush.left--;
-      if (isLaunch && (ambush.left === 0 || dice.chance(0.1))) this.#refusalsDue = this.#refusals;
+    if (callFault) {
+      const strike = dice.pick(callFault.faultTypes);
+      fault = FAULT_TYPES[strike](dice, call);
+      callFault.left--;
+      if (isLaunch && (callFault.left === 0 || dice.chance(0.1))) this.#refusalsDue = this.#refusals;
       this.witness.emit('fault');
       this.#count(strike, `${call.caller} ${call.action} ${JSON.stringify(fault)}`);
     }
@@ -287,7 +294,8 @@ export class Weather {
     const chance = this.dice.pick([0.2, 0.8]);
     this.witness.world.faults.onEvent((event) => {
       const { userIdentity } = event.detail as { userIdentity?: { type?: string } };
-      // No rule hears Muster's own calls or an execution that goes well, so a fault there would only swell the count.
+      // No rule matches Muster's own calls or an execution that succeeds, so a fault in such an event would be counted
+      // and have no effect.
       const unheard =
         userIdentity?.type === 'AssumedRole' || ['RUNNING', 'SUCCEEDED'].includes(String(event.detail.status));
       return unheard ? undefined : this.#deliveries('event', chance);

@@ -31,8 +31,8 @@ export const canLaunch = ({ imageId }: Machine): boolean => imageId !== MISSING_
 /** Given in the item, so that the checks need not work it out. */
 export const idOfCluster = (name: string): string => `${name}-1`;
 
-/** What one machine's item may name. */
-export interface Belongings {
+/** The user's own resources that one machine's item may name. */
+export interface OwnResources {
   adoptee?: string;
   volumeId?: string;
   allocationId?: string;
@@ -45,25 +45,25 @@ export async function launchAsUser(world: World, tags: Tags): Promise<string> {
     SubnetId: SUBNETS[0],
     MinCount: 1,
     MaxCount: 1,
-    // The SDK's own token comes from a source that no seed reaches.
+    // The SDK would otherwise make a random token, which the seed does not control.
     ClientToken: `user-${world.account.instances().length}`,
     TagSpecifications: [{ ResourceType: 'instance', Tags: toTagList(tags) }],
   });
   return (await world.ec2.send(command)).Instances![0]!.InstanceId!;
 }
 
-export async function belongingsFor(world: World, edits: string[]): Promise<Belongings> {
-  const belongings: Belongings = {};
+export async function ownResourcesFor(world: World, edits: string[]): Promise<OwnResources> {
+  const ownResources: OwnResources = {};
   if (edits.includes('adopt'))
-    belongings.adoptee = await launchAsUser(world, { Name: 'legacy', [TAG.adoptable]: world.settings.name });
+    ownResources.adoptee = await launchAsUser(world, { Name: 'legacy', [TAG.adoptable]: world.settings.name });
   if (edits.includes('ownVolume')) {
     const AvailabilityZone = world.account.state.subnets.get(SUBNETS[0])!.zone;
     const command = new CreateVolumeCommand({ AvailabilityZone, Size: 10, ClientToken: String(Math.random()) });
-    belongings.volumeId = (await world.ec2.send(command)).VolumeId;
+    ownResources.volumeId = (await world.ec2.send(command)).VolumeId;
   }
   if (edits.includes('address'))
-    belongings.allocationId = (await world.ec2.send(new AllocateAddressCommand({ Domain: 'vpc' }))).AllocationId;
-  return belongings;
+    ownResources.allocationId = (await world.ec2.send(new AllocateAddressCommand({ Domain: 'vpc' }))).AllocationId;
+  return ownResources;
 }
 
 async function createTemplates({ ec2 }: World): Promise<void> {
@@ -76,7 +76,7 @@ async function createTemplates({ ec2 }: World): Promise<void> {
   }
 }
 
-export async function furnish(world: World, dice: Dice, edits: string[]): Promise<void> {
+export async function createUserResources(world: World, dice: Dice, edits: string[]): Promise<void> {
   const { account, iam } = world;
   account.setParameter(PARAMETER, IMAGES[0]);
   account.state.iam.addRole(ROLES[1]);

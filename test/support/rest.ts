@@ -1,0 +1,44 @@
+/** Lets Muster come to rest, and shows that it stays there. */
+import { expect } from 'vitest';
+import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
+import { accountCalls, isWrite } from './calls.js';
+import { writesSince } from './machines.js';
+import type { World } from './world.js';
+
+/** Puts the item, and lets Muster do all that it does without a sweep. */
+export async function apply(world: World, item: object): Promise<void> {
+  await world.put(item);
+  await world.settle();
+}
+
+/** Long enough for a sweep to find whatever no event tells of. */
+export async function letSweepPass(world: World): Promise<void> {
+  await world.advance(6 * MINUTE_MS);
+  await world.settle();
+}
+
+/** A sweep starts no execution, and changes neither AWS nor a record. */
+export async function expectAtRest(world: World): Promise<void> {
+  await world.settle();
+  await world.advance(SECOND_MS);
+  const since = Date.now();
+  const before = { executions: world.executions.length, records: structuredClone(world.records()) };
+  await world.sweep();
+  await world.settle();
+  expect({ executions: world.executions.length, records: world.records() }).toEqual(before);
+  expect(writesSince(world, since)).toEqual([]);
+}
+
+/** What Muster does in the next hour, once it has come to rest. */
+export async function quietHour(world: World): Promise<{ writes: string[]; executions: number }> {
+  await world.settle();
+  const before = world.executions.length;
+  world.calls.length = 0;
+  await world.advance(60 * MINUTE_MS);
+  const writes = accountCalls(world)
+    .filter(isWrite)
+    .map(({ action }) => action);
+  return { writes, executions: world.executions.length - before };
+}
+
+export const QUIET = { writes: [], executions: 0 };
