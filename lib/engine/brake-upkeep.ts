@@ -21,7 +21,7 @@ async function* scanRecords(ctx: Context): AsyncGenerator<StateRecord> {
   }
 }
 
-/** The brake is engaged for as long as anything that it caught is neither approved nor withdrawn. */
+/** Engages the brake while any record awaits approval. When none does, disengages it and wakes the held releases. */
 async function settle(ctx: Context, brake: BrakeState): Promise<void> {
   const engaged = brake.engagedAt !== undefined;
   if (engaged && waitingEntries(brake).length > 0) return;
@@ -33,7 +33,7 @@ async function settle(ctx: Context, brake: BrakeState): Promise<void> {
   if (engaged && (await disengage(ctx, brake))) await forEachOrThrow(releases, (record) => wake(ctx, record));
 }
 
-/** A count that falls must release nothing, so one that is over the limit is recorded before any entry is closed. */
+/** Stores an over-limit count as `engagedAt` first, so that closing entries afterwards cannot lift the brake. */
 async function readEngaged(ctx: Context): Promise<BrakeState> {
   const brake = await readBrake(ctx);
   if (brake.engagedAt !== undefined || !isEngaged(brake, ctx)) return brake;
@@ -41,13 +41,13 @@ async function readEngaged(ctx: Context): Promise<BrakeState> {
   return readBrake(ctx);
 }
 
-/** The ticket of a record that has not been approved. */
+/** The id of a record's ticket, unless it has been approved. */
 const openTicket = (record: StateRecord | undefined): string | undefined =>
   record?.reconcileState.ticket?.id === record?.approved ? undefined : record?.reconcileState.ticket?.id;
 
 const isCaught = (record: StateRecord | undefined): boolean => record !== undefined && awaitsApproval(record);
 
-/** @param flipped the brake's own row has been engaged or disengaged, perhaps by a restore. */
+/** @param flipped the brake's row has just been engaged or disengaged, perhaps by a restore. */
 export async function followTickets(ctx: Context, transitions: Transition[], flipped: boolean): Promise<void> {
   const closed = transitions.filter(
     ({ before, after }) => openTicket(before) !== openTicket(after) && openTicket(before),
@@ -63,13 +63,13 @@ export async function followTickets(ctx: Context, transitions: Transition[], fli
     const went = !approved.includes(after!) && [before, after].some((record) => ctx.kinds.hasBegun(record));
     await closeEntry(ctx, brake, openTicket(before)!, went);
   }
-  // Those that were waiting out their delay are caught too, and should say so at once.
+  // Requests that were waiting out their delay are now held too. Wake them, so that their status says so.
   const waiting = flipped && brake.engagedAt !== undefined ? waitingEntries(brake) : [];
   await forEachOrThrow([...approved, ...waiting], (key) => wake(ctx, key));
   if (brake.engagedAt === undefined ? caught || flipped : closed.length > 0) await settle(ctx, brake);
 }
 
-/** Does what a lost stream record left undone. `records` and `listed` are from a scan begun at `scannedAt`. */
+/** Repairs what a lost stream record left undone. `records` and `listed` are from a scan begun at `scannedAt`. */
 export async function tidyBrake(
   ctx: Context,
   listed: BrakeState,
@@ -82,7 +82,7 @@ export async function tidyBrake(
   if (brake.unreadable) return;
   const open = new Set(records.map(openTicket));
   for (const [id, { countedAt }] of brake.entries) {
-    // Whether it went is not known any more, and to count it is the safe side.
+    // Nothing says any more whether the deletion was carried out. Counting it errs towards engaging the brake.
     if (!open.has(id) && countedAt < scannedAt - STEP_TIMEOUT_MS) await closeEntry(ctx, brake, id, true);
   }
   await pruneEntries(ctx, brake);

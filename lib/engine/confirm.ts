@@ -19,7 +19,7 @@ const hashOf = ({ item }: Resource<unknown, unknown>): string | undefined =>
 
 /**
  * Reads the tables again, and asks `allows`. The caller then sends its call at once, and only once.
- * @param observe reads anything else that `allows` needs. It goes first, so that the user's word is the freshest.
+ * @param observe reads anything else that `allows` needs. It goes first, so that the item is the freshest read.
  * @throws Withdrawn
  */
 export async function confirm<S extends Spec, M, O>(
@@ -30,7 +30,7 @@ export async function confirm<S extends Spec, M, O>(
   const began = ctx.now();
   const observed = { ...input.observed, ...(await observe?.()) };
   const resource = await readResource<S, M>(ctx, input.record);
-  // Whatever was checked or prepared for the call was so for the item and the record that the plan was made from.
+  // The call was prepared for the item and the record that the plan saw, so any change to either withdraws it.
   const isSame = hashOf(resource) === hashOf(input) && resource.record.rev === input.record.rev;
   if (!isSame || !allows(planInputOf(ctx, resource, observed))) throw new Withdrawn('The tables no longer ask for it.');
   if (ctx.now() - began > FRESH_MS) throw new Withdrawn('The last reads were too slow to act on.');

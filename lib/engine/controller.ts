@@ -32,7 +32,7 @@ export interface Workflow<S extends Spec = Spec, M = unknown, O = unknown, A ext
   observe(ctx: Context, resource: Resource<S, M>): Promise<O>;
   plan(input: PlanInput<S, M, O>): Plan<M, A>;
   perform(action: A, step: ActionContext<S, M, O>): Promise<void>;
-  /** The action sets something that Muster must take off again once it is no longer wanted. */
+  /** The action sets something that Muster may later have to undo, so a call that lands late must be watched for. */
   mayLandLate?(action: A): boolean;
   /** For `muster plan`, if one plan from one `observe` would say too little. */
   preview?(ctx: Context, resource: Resource<S, M>): Promise<Preview>;
@@ -63,14 +63,14 @@ export interface Surveyor<S extends Spec = Spec, M = unknown, O = unknown> {
     listing: Listing,
     resources: Resource<S, M>[],
   ): Promise<{ observe(resource: Resource<S, M>): O | Promise<O> }>;
-  /** For items that would all make one repair. Asked in order of name, it may `skip` a wake, or give it `hints`. */
+  /** For items that would all make one repair. `review`, called in name order, may `skip` a wake or add `hints`. */
   coordinate?(
     ctx: Context,
     records: StateRecord<M>[],
   ): { review(plan: Plan<M>, record: StateRecord<M>): { skip?: boolean; hints?: Hints } };
-  /** Findings about what no record accounts for, by the name of the row that holds them. */
+  /** Findings about AWS resources that no record tracks, by the name of the row that stores them. */
   orphans?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): [string, Flag[]][];
-  /** Corrects rows of its own. */
+  /** Corrects the kind's private rows in the state table, such as a counter. */
   tidy?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): Promise<void>;
   /** Sends its metrics, after a sweep in which nothing failed. */
   measure?(ctx: Context, resources: Resource<S, M>[]): void;

@@ -18,7 +18,7 @@ import { isRestore, noteRestore } from './restore.js';
 
 /** Under the 256 KB that PutEvents has always taken. */
 const BYTES_PER_CALL = 200_000;
-/** Waking a large cluster's machines must not make the batch time out, and be sent again. */
+/** Waking many dependents must not make the batch time out, and be sent again. */
 const WAKING_MS = 30 * SECOND_MS;
 
 const TRIES = 3;
@@ -106,7 +106,7 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
       ctx.log.error('could not read a record', { key: keyText(key), error: String(error) });
     }
   }
-  // These come first, and an error in them has the whole batch sent again: the safety of instances rests on them.
+  // Restores, the pause and the brake guard deletions, so they come first, and an error has the whole batch resent.
   await forEachOrThrow(
     transitions.filter((one) => isRestore(ctx, one)),
     (one) => noteRestore(ctx, one, one.heard, one.at),
@@ -117,7 +117,7 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
   await followTickets(ctx, transitions, changes.some(isFlip));
 
   const unsent = await send(ctx, outgoing);
-  // The rest come again, and must not be measured or wake anything twice.
+  // Changes from the first unsent event on are delivered again, and must not be measured or wake anything twice.
   const done =
     unsent === undefined
       ? transitions

@@ -1,4 +1,4 @@
-/** A backup that is copied over the state table brings back old records. The table's stream shows what each replaced. */
+/** Detects a backup that is copied over the state table, and repairs each record from the one that it overwrote. */
 import { updateRow } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
 import type { Hints, StateRecord, Transition } from '../model/record.js';
@@ -14,7 +14,7 @@ export function isRestore(ctx: Context, { before, after }: Transition): boolean 
   return after.wakes < wakes || (after.sequence ?? 0) < sequence || (after.wakes !== wakes && after.rev !== rev);
 }
 
-/** What the desired table's stream had said, which it will not say again. The backup's own removal may be long undone. */
+/** What the desired table's stream had reported, and will not again. A removal in the backup may be long undone. */
 function overwrittenHints(ctx: Context, before: StateRecord | undefined, after: StateRecord): Hints {
   if (!before) return { removal: undefined };
   const removal = ownRemoval(before, before.reconcileState, { now: ctx.now(), timing: ctx.timing });
@@ -25,8 +25,8 @@ function overwrittenHints(ctx: Context, before: StateRecord | undefined, after: 
 }
 
 /**
- * Puts those hints back, takes away the backup's permit and approval, and has the record looked at afresh.
- * @param heard how far into the desired table's stream the overwritten record had heard; failing that, the backup.
+ * Puts those hints back, voids the backup's permit and approval, and wakes the record.
+ * @param heard the position in the desired table's stream that the overwritten record, or else the backup, had reached.
  */
 export async function noteRestore(
   ctx: Context,

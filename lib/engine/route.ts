@@ -12,7 +12,7 @@ export const MAX_STEPS = 200;
 /** Past this age an execution hands over to a new one, leaving its last step time to retry. */
 export const HANDOVER_MS = WORKFLOW_TIMEOUT_MS - 7 * MINUTE_MS;
 const LONGEST_WAIT_MS = 6 * MINUTE_MS;
-/** A longer wait is spent napping. */
+/** During a longer wait the execution yields its lease, so that an edit need not wait too. */
 const YIELD_SECONDS = 20;
 
 /** It carries a key and counters, never a user's data. */
@@ -20,7 +20,7 @@ export interface Run extends Key {
   execution: string;
   startedAt?: number;
   steps?: number;
-  /** The record's counter at the last read. */
+  /** The record's wake counter at the last read. */
   wakes?: number;
   /** There is more to do, but not in this execution. */
   unfinished?: boolean;

@@ -25,7 +25,7 @@ import { wake } from './wake.js';
 
 /** Passes in one invocation: a step that is its own successor, or whose record changed, goes round again. */
 const ROUNDS = 3;
-/** A call with no answer may land for as long as its function can run; one that was answered, reads show soon. */
+/** A call with no answer may land for as long as its function can run. An answered one shows in reads sooner. */
 const LANDS_WITHIN_MINUTES = 3;
 const SHOWN_WITHIN_SECONDS = 30;
 
@@ -121,7 +121,7 @@ async function giveUp(ctx: Context, record: StateRecord, failed: string): Promis
     await saveRecord(ctx, record, { ...contentOf(record), reconcileState });
     return { next: OBSERVE };
   }
-  // No plan can be made, so say why; and what cannot be seen is not Ready.
+  // Observe itself fails, so no plan will store a status. Store the cause here; what cannot be read is not Ready.
   const phase = record.status.phase === 'Ready' ? 'Degraded' : record.status.phase;
   const status = { ...record.status, phase, reason: failure.reason, message: failure.message };
   await saveRecord(ctx, record, { ...contentOf(record), reconcileState, status }, failure.until);

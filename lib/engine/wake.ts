@@ -45,7 +45,7 @@ export async function wake(ctx: Context, { kind, name }: Key, hints: Hints = {},
     // A stream record that comes again must not undo what a later one said.
     if (!row) return wake(ctx, key, {}, ended);
     const lease = row.lease as Lease | undefined;
-    // It can neither settle nor nap without noticing the counter.
+    // The running execution checks the wake counter before it ends or yields, so it will see this wake.
     if (lease?.state === 'working') return;
     if (lease?.state !== 'new') continue;
     // Whoever took the lease may have died before starting the execution, so every waker starts it.

@@ -40,7 +40,7 @@ export function parseBrake(row: Plain = {}): BrakeState {
 export const readBrake = async (ctx: Deployment): Promise<BrakeState> =>
   parseBrake(await getRow(stateTable(ctx), BRAKE_KEY));
 
-/** The finding is stored in the same write, so there is one however many workflows get here. */
+/** The finding is stored in the same conditional write, so there is one however many workflows get here. */
 export async function engage(ctx: Context): Promise<void> {
   const now = ctx.now();
   const limit = ctx.settings.brake?.maxPerHour;
@@ -75,7 +75,7 @@ export async function countTicket(ctx: Context, record: StateRecord, read: Brake
   return true;
 }
 
-/** Takes a waiting entry out of the count; or, if it `went` without approval, leaves it there for an hour. */
+/** Takes a waiting entry out of the count. If its deletion `went` ahead without approval, it counts for an hour. */
 export async function closeEntry(ctx: Context, brake: BrakeState, id: string, went: boolean): Promise<void> {
   const entry = brake.entries.get(id);
   if (!entry || entry.wentAt !== undefined) return;

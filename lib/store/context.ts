@@ -1,3 +1,4 @@
+/** What every handler is given in place of globals: AWS, the settings, the clock and the log. */
 import type { Connection } from '../aws/connection.js';
 import type { MetricName } from '../model/environment.js';
 import type { Place } from '../model/names.js';

@@ -21,7 +21,7 @@ export interface Control extends ReaperState {
   /** These two are absent until the first sweep ends. */
   lastSweepAt?: number;
   settings?: Settings;
-  /** How many sweeps have ended, which turns their rotation. */
+  /** How many sweeps have ended. `Listing.rotate` uses it to pick each sweep's share. */
   sweeps: number;
 }
 
@@ -50,9 +50,9 @@ function isAligned(rows: (Plain | undefined)[]): boolean {
 }
 
 /**
- * Brings the two rows into line: backs a pause with its row, undoes a restore, or clears up after a resume.
- * It is run at each change of either row, so a pause that only flipped the switch is backed within moments.
- * @param listed rows from a scan, which is no snapshot: it only tells whether to look.
+ * Makes the two rows agree: writes a pause's own row, undoes a restore, or clears up after a resume.
+ * It runs at each change of either row, so a pause that only set `paused` gets its row within moments.
+ * @param listed rows from a scan. They may not be from one moment, so they only decide whether to read again.
  */
 export async function alignPause(ctx: Deployment & Pick<Context, 'randomId'>, listed?: Plain[]): Promise<void> {
   const table = stateTable(ctx);

@@ -1,4 +1,4 @@
-/** The rows that hold findings about resources that no record accounts for. */
+/** The rows that hold findings about resources that no record tracks. */
 import { deleteRow, putRow } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
 import { same } from '../model/digest.js';
@@ -10,11 +10,11 @@ import type { Context } from './context.js';
 import { readableRecord } from './readable.js';
 import { stateTable } from './tables.js';
 
-/** A row is named by an instance's id, by the deployment for the reaper, or by `profileStrayName`, unlike either. */
+/** A row is named by an instance's id, by `profileOrphanName`, or, for the reaper, by the deployment. */
 export const orphanKey = (name: string): Key => ({ kind: ORPHAN_KIND, name });
 export const profileOrphanName = (profile: string): string => `profile:${profile.toLowerCase()}`;
 
-/** Makes the resource's row, which was `row` when read, hold just `flags`. If it has changed since, its writer knew better. */
+/** Makes the row hold just `flags`, unless it has changed since it was read as `row`: that writer saw more. */
 export async function setOrphanFindings(
   ctx: Context,
   name: string,

@@ -11,7 +11,7 @@ export class Unreadable extends Error {
 const isFinding = (one: Partial<Finding> | null): boolean =>
   typeof one?.findingId === 'string' && typeof one.resourceId === 'string';
 
-/** @throws Unreadable for a row that a later release wrote, or that was damaged by hand. */
+/** @throws Unreadable for a row that a later version of Muster wrote, or that was damaged by hand. */
 export function readableRecord<M = unknown>(row: Plain): StateRecord<M> {
   try {
     const record = parseRecord<M>(row);

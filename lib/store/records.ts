@@ -16,7 +16,7 @@ import { desiredTable, stateTable } from './tables.js';
 
 const HISTORY_ENTRIES = 6;
 
-/** The record changed under a step: it has a twin, or has lost its lease. */
+/** The record changed under a step: another run of the same step wrote it, or the execution lost its lease. */
 export class Outdated extends Error {
   override name = 'Outdated';
 }
@@ -76,12 +76,12 @@ export function contentAttributes<M>(record: StateRecord<M>, content: Content<M>
     formatVersion: FORMAT_VERSION,
     private: toStoredNames(JSON.stringify({ reconcileState: { ...content.reconcileState, history }, memory })),
     ttl: buried ? Math.floor((now + TOMBSTONE_MS) / SECOND_MS) : undefined,
-    // Counting from the time keeps it rising after a tombstone has gone, or the table was lost.
+    // `sequence` starts from the time, so that it still rises after a tombstone has gone or the table was lost.
     ...(changed && { sequence: (record.sequence ?? Math.floor(now)) + 1, updatedAt: new Date(now).toISOString() }),
   };
 }
 
-/** Stores `content` and checks the holder in, unless there is nothing new in either. */
+/** Stores `content` and marks the lease as `working`. It writes nothing if both are so already. */
 export async function saveRecord<M>(
   ctx: Context,
   record: StateRecord<M>,
@@ -108,7 +108,7 @@ export async function saveRecord<M>(
     values: { holder: lease.holder, read: record.rev, rev },
   });
   if (!row) throw new Outdated();
-  // Hints that arrived since the read wait for the next one, which has an item to match.
+  // Leave out hints that arrived since the read: they may be about a newer item than the one that was read.
   const { status, describes, findings, reconcileState, memory, sequence, updatedAt, lease: held } = parseRecord<M>(row);
   return {
     ...record,

@@ -1,4 +1,4 @@
-/** Whom a finding may name. A call explains only what it could have caused: whoever tagged an instance did not end it. */
+/** Who caused a finding. A call explains only the findings that it could cause: tagging cannot terminate. */
 import type { Hints } from '../../model/record.js';
 import type { FindingType } from '../../model/status.js';
 import type { Signal } from './signals.js';
@@ -39,7 +39,7 @@ const CALLS_BEHIND: [FindingType[], string[]][] = [
   ],
 ];
 
-/** The last for each resource and kind of change, and no more than a record should hold. */
+/** The latest actor for each resource and kind of change, capped so that the record stays small. */
 export function latestActors(actors: Actor[]): Actor[] {
   const latest = new Map(actors.map((one) => [`${one.resourceId} ${one.explains?.join()}`, one]));
   return actors.filter((one) => latest.get(`${one.resourceId} ${one.explains?.join()}`) === one).slice(-ACTORS_KEPT);

@@ -1,4 +1,4 @@
-/** What one batch of events comes to: one wake for each key, however many events named it, and the events to repeat. */
+/** Collects a batch of events into one wake for each key, and the events that must be delivered again. */
 import { forEachSettled } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import { type StateRecord, keyText } from '../../model/record.js';
@@ -15,13 +15,13 @@ export interface Heard {
 }
 
 export class Batch {
-  /** Following an event twice is harmless. */
+  /** The events to deliver again. Following one twice is harmless. */
   readonly failed = new Set<Signal>();
   private readonly wakes = new Map<string, Heard & { key: Key }>();
 
   constructor(private readonly ctx: Context) {}
 
-  /** Runs `work`. If it fails, only `signals` come again. */
+  /** If `task` fails, only `signals` are delivered again, and the rest of the batch goes on. */
   async attempt(signals: Signal[], work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
@@ -39,7 +39,7 @@ export class Batch {
     await forEachSettled(entries, (entry) => this.attempt(entry.signals, () => work(entry)));
   }
 
-  /** `record` is given when it was read, so that the actors that it holds and has not yet used are kept. */
+  /** Pass `record` if it was read: a wake overwrites `actors`, and would otherwise lose those not yet reported. */
   addWake({ kind, name }: Key, { signals, actors }: Heard, record?: StateRecord): void {
     const key = { kind, name };
     const earlier = this.wakes.get(keyText(key)) ?? { signals: [], actors: record?.actors ?? [] };
@@ -57,7 +57,7 @@ export class Batch {
   }
 }
 
-/** A kind's part in following events: it adds a wake for each of its items that they concern. */
+/** A kind's part in following events: it adds a wake for each of its items that they affect. */
 export type Listener = (ctx: Context, signals: Signal[], batch: Batch) => Promise<void>;
 
 /** The events of a batch, by the ids that they name. */

@@ -1,4 +1,4 @@
-/** Turns a batch of the rules' events into wakes, and into findings about strays. */
+/** Turns a batch of EventBridge events into wakes, and into findings about orphans. */
 import type { SQSEvent } from 'aws-lambda';
 import { getRow } from '../../aws/dynamodb.js';
 import { stateMachineArn } from '../../model/names.js';
@@ -13,7 +13,7 @@ import { type Signal, isFrom, parseJson, signalOf } from './signals.js';
 /** Each id costs a read. Events that would take a batch past this are left to the sweep, the largest first. */
 export const IDS_PER_BATCH = 1000;
 
-/** An execution that ended badly still holds its lease. One that fails again and again is left to the sweep's pace. */
+/** A failed execution still holds its lease, so start another. After a second failure, wait for the sweep. */
 async function replaceExecution(
   ctx: Context,
   { execution, stateMachineArn: arn, ...key }: NonNullable<Signal['ended']>,

@@ -5,7 +5,7 @@ export interface Signal {
   /** Of instances, interfaces, volumes, and anything else that was tagged. */
   ids: string[];
   profile?: string;
-  /** One that was created or deleted. */
+  /** A role that was created or deleted. */
   role?: string;
   /** The role that was put in `profile`, in lower case. */
   roleAdded?: string;
@@ -34,7 +34,7 @@ const textAt = (value: unknown, path: string): string | undefined => textsAt(val
 const INSTANCES = ['requestParameters.instancesSet.items.instanceId', 'responseElements.instancesSet.items.instanceId'];
 const TAGGED = ['requestParameters.resourcesSet.items.resourceId'];
 
-/** Newer calls wrap their parameters in the call's name; reports of some differ, so both forms are read. */
+/** Newer APIs wrap their parameters in the call's name. Sources disagree about responses, so both forms are read. */
 const wrapped = (call: string, request: string, response: string): string[] => [
   `requestParameters.${call}Request.${request}`,
   `responseElements.${call}Response.${response}`,

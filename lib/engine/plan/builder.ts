@@ -1,4 +1,4 @@
-/** The sheet on which a planner writes its plan. It reads the situation and nothing else. */
+/** Collects a planner's actions, troubles, findings and waits into a plan. It does no I/O. */
 import { digest } from '../../model/digest.js';
 import { type Flag, findingOf } from '../../model/findings.js';
 import { type Spec, problemsMessage } from '../../model/item.js';
@@ -9,18 +9,18 @@ import { currentState } from './state.js';
 import { type Action, OBSERVE, type Plan, type PlanInput, type Reapable, type Wait } from './types.js';
 
 const MESSAGE_CHARACTERS = 1500;
-/** Every plan judges these afresh. */
+/** Findings that every plan judges afresh, so `carry` does not copy them. */
 const NEVER_CARRIED = new Set(['OrphanInstance', 'OrphanRecord', 'DuplicateInstance']);
 
 export class PlanBuilder<S extends Spec, M, O, A extends Action> {
   readonly reconcileState: ReconcileState;
-  /** The item was just edited, or `muster retry` was run: whatever was put off is due now. */
+  /** The item was just edited, or `muster retry` was run, which ends every backoff. */
   readonly fresh: boolean;
   /** The item or the deployment is paused. For a removed item, the gate decides. */
   paused: boolean;
   /** The first is the one that the status shows. */
   readonly troubles: Trouble[] = [];
-  /** Wishes that are being carried out, with nothing wrong. */
+  /** Goals that are being worked towards, with nothing wrong. */
   readonly underWay: string[] = [];
   readonly reapable: Reapable[] = [];
   private readonly actions: A[] = [];
@@ -37,20 +37,20 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     this.paused = input.paused || (input.item.state !== 'absent' && input.item.paused);
   }
 
-  /** The track for this wish, to be written on. One that no plan asks for is forgotten. */
+  /** A check's state, to be mutated. It restarts when `desired` changes, and is dropped by a plan that does not ask. */
   checkState(id: string, desired: unknown): CheckState {
     const desiredHash = digest(desired, 8);
     const earlier = this.earlierChecks[id];
     return (this.reconcileState.checks[id] = earlier?.desiredHash === desiredHash ? { ...earlier } : { desiredHash });
   }
 
-  /** Keeps a track that this plan cannot judge. */
+  /** Preserves the state of a check that this plan cannot judge. */
   carryCheck(id: string): void {
     const earlier = this.earlierChecks[id];
     if (earlier) this.reconcileState.checks[id] = earlier;
   }
 
-  /** Plans an action, unless all is paused or its step is put off. Either shows as a trouble. */
+  /** Plans an action, unless Muster is paused or the step is backing off. Either shows as a trouble. */
   act(action: A): void {
     const { failure } = this.reconcileState;
     if (this.paused) {
@@ -60,7 +60,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     else this.actions.push(action);
   }
 
-  /** If `setback` still holds, shows it and waits for its end. */
+  /** Whether `failure` is still backing off. If so, shows it as a trouble and waits for the backoff to end. */
   isPutOff(failure: Failure | undefined): boolean {
     if (failure?.until === undefined || failure.until <= this.input.now) return false;
     this.troubles.push({ reason: failure.reason, message: failure.message });
@@ -68,7 +68,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     return true;
   }
 
-  /** Whether what a read does not show will stay away, and so may be forgotten. If not, looks again when it will. */
+  /** Whether no earlier write can still land, so that what a read lacks may be forgotten. If one can, waits for it. */
   mayForget(): boolean {
     const { lateUntil = 0 } = this.reconcileState;
     if (this.input.readAt >= lateUntil) return true;
@@ -81,7 +81,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     if (until < (this.wait?.until ?? Infinity)) this.wait = { until, step };
   }
 
-  /** Looks again at something that AWS began at `since`: after `least`, and ever less often. */
+  /** Polls something that AWS began at `since`: after `least` milliseconds at first, then ever less often. */
   poll(since: number, least: number, step?: string): void {
     const { now, timing } = this.input;
     this.waitUntil(now + Math.min(Math.max(least, (now - since) / 2), 15 * timing.minute), step);
@@ -96,7 +96,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     return finding;
   }
 
-  /** Keeps the tracks and findings that this plan has not looked at: for when it cannot see what they are about. */
+  /** Preserves the checks and findings that this plan has not judged, for when it cannot see the resource. */
   carry(): void {
     this.reconcileState.checks = { ...this.earlierChecks, ...this.reconcileState.checks };
     for (const finding of this.input.record.findings) {
@@ -132,7 +132,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     };
   }
 
-  /** For something that exists: Ready, Degraded, or, until it has first been Ready, in the phase `first`. */
+  /** `finish` for something that exists: Ready or Degraded. Pass the phase `first` until it has once been Ready. */
   conclude(facts: Omit<Status, 'phase'>, memory: M, first?: Phase): Plan<M, A> {
     if (this.troubles.length > 0) return this.finish({ ...facts, phase: 'Degraded' }, memory);
     if (this.underWay.length === 0) return this.finish({ ...facts, phase: 'Ready' }, memory);
@@ -148,7 +148,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
         memory,
       );
     }
-    // An ordinary edit sounds no alarm: the status stays Ready, but only of the older item, until the change is seen.
+    // An ordinary edit must sound no alarm. Stay Ready, but for the older revision, until the change is seen.
     const plan = this.finish({ ...updating, phase: 'Ready' }, memory);
     plan.content.status.observedRevision = status.observedRevision;
     plan.content.describes = describes === plan.content.describes ? undefined : describes;

@@ -1,4 +1,4 @@
-/** The one way in which anything is kept equal to a wish: what counts as drift, and how often a repair is tried. */
+/** `ensure` holds one fact in AWS to its desired value. It decides what counts as drift, and paces the repairs. */
 import type { Spec } from '../../model/item.js';
 import type { CheckState } from '../../model/record.js';
 import type { FindingType, Trouble } from '../../model/status.js';
@@ -6,7 +6,7 @@ import { MINUTE_MS, type Timing, backoff } from '../../model/timing.js';
 import type { PlanBuilder } from './builder.js';
 import type { Action } from './types.js';
 
-/** Repairs that may be undone before it counts as a fight. */
+/** How many repairs someone else may undo before Muster reports a `RepairConflict`. */
 export const REPAIRS_BEFORE_CONFLICT = 4;
 
 export interface Check<A extends Action> {
@@ -21,23 +21,23 @@ export interface Check<A extends Action> {
   blocked?: Trouble;
   /** The goal, after "about to", for when there is no `fix` to name it. */
   goal?: string;
-  /** The finding for a wish that was met and no longer is; with `always`, also for one never met. */
+  /** The finding for a check that was met and no longer is; with `always`, also for one never met. */
   drift?: { type: FindingType; resourceId: string; message: string; always?: boolean };
   /** For what takes AWS a while: the least time between looks, and the step that looks. */
   slow?: { every: number; step?: string };
 }
 
-/** The first few are short, and only let reads catch up with a write. */
+/** The wait before the next repair. The first few are short, and only let reads catch up with a write. */
 function pauseAfter(tries: number, timing: Timing): number {
   if (tries < REPAIRS_BEFORE_CONFLICT) return backoff(tries, timing.second, 4, timing.minute);
   return backoff(tries - REPAIRS_BEFORE_CONFLICT + 1, timing.minute, 2, 60 * timing.minute);
 }
 
-/** A rival that the sweep alone can see strikes once a sweep, so calm takes longer than that. */
+/** When a run of repairs is forgotten. It allows a whole sweep, since no event may report the next undoing. */
 const calmAt = ({ tries = 0, triedAt = 0 }: CheckState, timing: Timing): number =>
   triedAt + 2 * pauseAfter(tries, timing) + timing.window + timing.sweep;
 
-/** @returns whether the wish is met. */
+/** @returns whether the check is met. */
 export function ensure<S extends Spec, M, O, A extends Action>(
   builder: PlanBuilder<S, M, O, A>,
   check: Check<A>,
@@ -46,7 +46,7 @@ export function ensure<S extends Spec, M, O, A extends Action>(
   const { drift, fix, blocked, slow } = check;
   const checkState = builder.checkState(check.id, check.desired);
   const forget = { tries: undefined, triedAt: undefined, conflict: undefined };
-  // A count is left to go stale while all is well, since tidying it would cost an execution.
+  // While all is well, an old count is left in place: clearing it would cost an execution.
   const mayCalm = check.met ? checkState.conflict : checkState.unmetSince === undefined;
   if (mayCalm && now >= calmAt(checkState, timing)) Object.assign(checkState, forget);
   if (!check.met && fix && checkState.seen && drift && (checkState.tries ?? 0) >= REPAIRS_BEFORE_CONFLICT)

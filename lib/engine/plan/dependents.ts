@@ -1,4 +1,4 @@
-/** The items for whose sake another must not go yet. */
+/** The dependents of an item: the other items that its deletion must wait for. */
 import { expiryOf } from '../../model/item.js';
 import { refersTo } from '../../model/kind.js';
 import { distinct } from '../../model/lists.js';

@@ -18,7 +18,7 @@ export function awaitDependents<S extends Spec, M, O, A extends Action>(
   const { now, timing } = builder.input;
   const message = `It is deleted once no machine names it or uses it. Still to go: ${someOf(names)}.`;
   builder.troubles.push({ reason: 'WaitingForMachines', message });
-  // A machine that never launched wakes nobody when it goes, and is most often deleted along with this item.
+  // A dependent that never used this item wakes nobody when it goes. It is often deleted with this one, so poll.
   const since = (builder.checkState('machines', 'gone').unmetSince ??= now);
   if (now < since + timing.minute) builder.poll(since, 5 * timing.second);
 }

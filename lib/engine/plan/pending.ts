@@ -1,4 +1,4 @@
-/** All that Muster is about to end or is holding. It asks the gate, from the tables alone. */
+/** What Muster is about to end or is holding, for `muster pending`. It asks the gate from the tables alone. */
 import type { Cause, Conditions, EndAction, Hold, Verdict } from '../../model/gate.js';
 import type { Reading } from '../../model/item.js';
 import type { Key, Place } from '../../model/names.js';
@@ -23,7 +23,7 @@ export interface PendingEnding extends Key {
   ticket?: string;
 }
 
-/** Reasons that tell of the ending itself, or of an item that it is not about. */
+/** Reasons that are no obstacle: they describe the ending itself, or have no bearing on it. */
 const UNREMARKABLE = new Set<Reason | undefined>([
   undefined,
   'Paused',
@@ -35,7 +35,7 @@ const UNREMARKABLE = new Set<Reason | undefined>([
   'PendingReplacement',
 ]);
 
-/** The subject as it would be once its item is deleted and the stream has said so. */
+/** The resource as it would be once its item is deleted and the stream has said so. */
 export function asIfRemoved(resource: Resource, now: number): Resource {
   const { item, record } = resource;
   if (item.state === 'absent') return resource;

@@ -13,7 +13,7 @@ export interface ReapVerdict extends ReaperState {
 export interface Candidates {
   count: number;
   due: number;
-  /** Some have been announced. Until then they may be ordinary deletions that the stream has yet to report. */
+  /** Some have an open finding. Until then they may be ordinary deletions that the stream has yet to report. */
   flagged: boolean;
 }
 

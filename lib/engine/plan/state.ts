@@ -1,4 +1,4 @@
-/** How the books that every kind keeps follow edits, attempts and failures. */
+/** How the `ReconcileState`, which every kind's record has, follows edits, attempts and failures. */
 import type { CheckState, Failure, ReconcileState, Resource } from '../../model/record.js';
 import type { Trouble } from '../../model/status.js';
 import { SECOND_MS, type Timing, backoff } from '../../model/timing.js';
@@ -10,7 +10,7 @@ const mapChecks = (
 ): ReconcileState['checks'] =>
   Object.fromEntries(Object.entries(reconcileState.checks).map(([id, checkState]) => [id, change(checkState)]));
 
-/** @returns the books brought up to the item, and whether an edit or `muster retry` has ended every pause. */
+/** The state, brought up to date with the item. `fresh`: an edit or `muster retry` has ended every backoff. */
 export function currentState(
   { item, record, readAt }: Resource,
   now: number,
@@ -65,7 +65,7 @@ export function noteFailed(
   };
 }
 
-/** A step's retries are spent: what it failed at is put off, for longer each time, and the rest goes on. */
+/** A step's retries are spent. What it failed at backs off, for longer each time, so that other steps can run. */
 export function noteGivenUp(reconcileState: ReconcileState, step: string, now: number, timing: Timing): ReconcileState {
   const isOpen = (failure?: Failure): failure is Failure => failure?.step === step && failure.until === undefined;
   const putOff = (failure: Failure): Failure => {

@@ -17,7 +17,7 @@ export interface Action {
   step: string;
   /** For people: `tag eni-1 with Name`. */
   summary: string;
-  /** The track that is told how it went. */
+  /** The id of the check that records its success or failure. */
   check?: string;
 }
 

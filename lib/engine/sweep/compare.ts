@@ -1,4 +1,4 @@
-/** Runs each kind's planner over the listing, and keeps only what differs from its record. */
+/** Runs each kind's planner over the sweep's listing, to find the records that need a wake. */
 import { same } from '../../model/digest.js';
 import { byName } from '../../model/names.js';
 import { type Hints, type StateRecord, keyText } from '../../model/record.js';
@@ -18,7 +18,7 @@ export interface Comparison {
   failures: { key: string; error: unknown }[];
 }
 
-/** What needs no planner: a holder that never started or is dead, or a time that the record asked for. */
+/** Needs a wake whatever its plan: its execution never started or is dead, or its `revisitAt` is near. */
 function isOverdue({ lease, revisitAt = Infinity }: StateRecord, { timing }: Context, now: number): boolean {
   if (!lease) return revisitAt <= now + timing.horizon;
   return (
@@ -32,7 +32,7 @@ function differs(
   { timing }: Context,
   now: number,
 ): boolean {
-  // Its execution is at work, and will read afresh.
+  // Its execution is running, and will read afresh.
   if (record.lease?.state === 'working') return false;
   const unplanned =
     !record.lease &&

@@ -1,4 +1,4 @@
-/** Finds all that events would have told of, and more. It reads EC2 and IAM, and leaves every change to the workflows. */
+/** The periodic sweep: finds drift that no event reported. It only reads EC2 and IAM; workflows make the changes. */
 import { updateRow } from '../../aws/dynamodb.js';
 import { forEachSettled } from '../../model/lists.js';
 import { type Hints, type StateRecord, keyText } from '../../model/record.js';
@@ -18,7 +18,7 @@ import { flagOrphans } from './orphans.js';
 /** Within the function's timeout. What is left still differs at the next sweep. */
 const WAKING_MS = 3 * MINUTE_MS;
 
-/** Stores the sweep and the reaper's count together, so that of two sweeps at once only one gives leave to reap. */
+/** Stores the sweep's number with the reaper's count, so that of two concurrent sweeps only one issues permits. */
 async function countSweep(
   ctx: Context,
   { control }: Listing,
@@ -50,7 +50,7 @@ export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken
   const comparison = await compareAll(ctx, surveyors, listing);
   const { permits, halt } = await countSweep(ctx, listing, comparison);
 
-  // The earliest first: launch slots fall due in order.
+  // Earliest first, since waking may run out of time, and `revisitAt` can be a place in a queue.
   const due = [
     ...new Set([...permits.keys(), ...comparison.due.sort((a, b) => (a.revisitAt ?? 0) - (b.revisitAt ?? 0))]),
   ];

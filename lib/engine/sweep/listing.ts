@@ -1,4 +1,4 @@
-/** All that a sweep reads at rest. If any page fails, there is no listing, and nothing changes. */
+/** The listings that every sweep makes. If any page fails, there is no listing, and nothing changes. */
 import { listInstances, listInterfaces, listVolumes } from '../../aws/ec2.js';
 import { listProfiles } from '../../aws/iam.js';
 import { byId } from '../../model/observed.js';

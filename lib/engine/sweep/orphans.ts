@@ -4,7 +4,7 @@ import type { Context } from '../../store/context.js';
 import { setOrphanFindings } from '../../store/orphans.js';
 import { type Listing, type Surveyors, resourcesOf } from '../controller.js';
 
-/** Makes the stray rows say what the listing shows. `halt` is the reaper's message, while it is halted. */
+/** Makes the orphan rows match the listing. `halt` is the reaper's message, while it is halted. */
 export async function flagOrphans(ctx: Context, surveyors: Surveyors, listing: Listing, halt?: string): Promise<void> {
   const { deployment } = ctx.place;
   const found = Object.entries(surveyors).flatMap(
@@ -18,7 +18,7 @@ export async function flagOrphans(ctx: Context, surveyors: Surveyors, listing: L
   );
   await forEachOrThrow(new Set([...flagsByRow.keys(), ...rows.keys()]), async (name) => {
     const row = rows.get(name);
-    // An event may have shown what the listing was too early for.
+    // Skip a row that an event wrote around or after the listing: it is the newer evidence.
     if (Number(row?.seenAt ?? 0) < listing.startedAt - 5 * ctx.timing.second)
       await setOrphanFindings(ctx, name, row, flagsByRow.get(name) ?? []);
   });

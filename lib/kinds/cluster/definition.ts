@@ -1,3 +1,4 @@
+/** The Cluster kind's entry in the registry. */
 import type { Definition } from '../../model/kind.js';
 import type { StateRecord } from '../../model/record.js';
 import type { ClusterMemory } from './memory.js';

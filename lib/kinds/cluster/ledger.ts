@@ -16,7 +16,7 @@ export interface Entry {
   addedAt?: number;
   /** CreateTags calls, written ahead, whose answers have not been recorded. Each may have landed, or may yet. */
   sending?: { id: string; at: number }[];
-  /** Once no cluster wants it: the last to leave, which takes the tag off and later drops the entry. */
+  /** Once no cluster wants it: the last one that did, which takes the tag off and later drops the entry. */
   keeper?: string;
   returnedAt?: number;
 }
@@ -31,24 +31,24 @@ export const entryFor = (entries: Entry[], key: string, value: string | undefine
 export const hasJoined = (entries: Entry[], cluster: string, tags: Tags): boolean =>
   Object.entries(tags).every(([key, value]) => entryFor(entries, key, value)?.clusters.includes(cluster));
 
-/** The entry of other clusters that had Muster give this key another value. */
+/** Another cluster's entry for the same key with a different value, if Muster set that value. */
 export const rivalOf = (entries: Entry[], cluster: string, key: string, value: string): Entry | undefined =>
   entries.find(
     (entry) =>
       entry.key === key && entry.value !== value && isOurs(entry) && entry.clusters.some((name) => name !== cluster),
   );
 
-/** Nobody wants its value, which has yet to come off a key that the cluster wants. Its keeper may never get to it. */
+/** An unwanted value still occupies a key that `cluster` wants. Its keeper may never remove it, so `cluster` does. */
 const isInTheWay = ({ key, keeper, returnedAt }: Entry, cluster: string, wanted: Tags): boolean =>
   (keeper ?? cluster) !== cluster && returnedAt === undefined && tagValue(wanted, key) !== undefined;
 
-/** Entries that the cluster does not want, and is to give back: those that list it, and those in its way. */
+/** Entries that the cluster does not want and must return: those that list it, and those in its way. */
 export const outgrown = (entries: Entry[], cluster: string, wanted: Tags): Entry[] =>
   entries.filter(
     (entry) => (entry.clusters.includes(cluster) || isInTheWay(entry, cluster, wanted)) && !isAmong(wanted, entry),
   );
 
-/** Emptied entries that are the cluster's to see to. One that it wants again it joins instead. */
+/** Entries that no cluster wants and that this one must clean up. If it wants one again, it joins it instead. */
 export const keptBy = (entries: Entry[], cluster: string, wanted: Tags): Entry[] =>
   entries.filter((entry) => entry.keeper === cluster && !isAmong(wanted, entry));
 
@@ -80,7 +80,7 @@ export function leave(entries: Entry[], cluster: string, wanted: Tags): Entry[] 
   });
 }
 
-/** A call that has had a window to land in has landed, if it ever will. */
+/** Turns sends older than the settling window into `addedAt`: by then they have landed, if they ever will. */
 function aged(entry: Entry, now: number, timing: Timing): Entry {
   const old = entry.sending?.find(({ at }) => at + timing.window <= now);
   const sending = entry.sending?.filter(({ at }) => at + timing.window > now);
@@ -104,7 +104,7 @@ export function beginSend(entries: Entry[], { id, at, cluster, tags }: Send, tim
   });
 }
 
-/** Records EC2's answer. A tag that lands after its last cluster has left is its keeper's to take off again. */
+/** Records EC2's answer. A tag that lands after its last cluster has gone gets a keeper, to take it off again. */
 export function endSend(entries: Entry[], { id, cluster, tags }: Send, addedAt: number | undefined): Entry[] {
   return (addedAt === undefined ? entries : withEntriesFor(entries, tags, cluster)).map((entry) => {
     if (!isAmong(tags, entry)) return entry;

@@ -17,29 +17,29 @@ export interface ClusterEnding extends Finalization {
   outcome?: { left?: string };
 }
 
-/** The keys that a shared resource lacked at each look since then. */
+/** How long every read has shown a shared resource without the same tag keys. `keys` is their digest. */
 export interface Absence {
   keys: string;
   since: number;
 }
 
 export interface ClusterMemory {
-  /** Written ahead of its claim. */
+  /** The cluster id. It is stored before it is claimed, so that a crash cannot leak the claim. */
   id?: string;
   /** The id is held, and fixed until the cluster is deleted. */
   claimed?: true;
-  /** It is known whether the id was in use before. `spared` then says why it is never purged, if so. */
+  /** Muster has checked whether the id was in use before. If it may have been, `spared` says why it is never purged. */
   vetted?: true;
   spared?: string;
   /** Searches of the account in a row that could not list everything. */
   failedSearches?: number;
   /** It has been Ready. */
   ready?: true;
-  /** The last item was well formed, and was refused all the same. */
+  /** The last item was invalid, so its `purge` must not be followed. */
   refused?: true;
-  /** Resources whose row of the ledger may name it. They are written ahead, and outlive its deletion. */
+  /** Resources whose ledger row may name this cluster. Stored before the row is written, and kept after deletion. */
   borrowed: string[];
-  /** By resource, where one read is not enough to act on. */
+  /** By resource id. One read may be stale, so a tag is written only after an absence has lasted. */
   absences?: Record<string, Absence>;
   ending?: ClusterEnding;
 }

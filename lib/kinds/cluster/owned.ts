@@ -28,7 +28,7 @@ export const reachOf = (ctx: Context): Reach => ({
   now: () => ctx.now(),
 });
 
-/** The plan that led to an action has stored the memory. */
+/** An action runs only after its plan is stored, so the memory exists. */
 export const memoryOf = ({ input }: ClusterContext): ClusterMemory => input.record.memory!;
 
 const label = ({ type, id }: Named): string => (type === 'other' ? id : `${type} ${id}`);
@@ -41,7 +41,7 @@ const unlisted = (failed: FailedListing[]): string =>
     2,
   );
 
-/** Throws, for the step to be tried again, until a failure that might pass has had its chances. */
+/** After a transient failure to list, throws so that the step is retried, up to `SEARCHES` tries in all. */
 async function search(step: ClusterContext, clusterId: string): Promise<Survey> {
   const { matches, failedListings } = await survey({ ...reachOf(step.ctx), match: clusterSelector(clusterId) });
   const memory = memoryOf(step);

@@ -36,7 +36,7 @@ function spareList(
   return spare;
 }
 
-/** Another deployment may use the same id; and a machine whose record was lost has not been given up. */
+/** Why a match is spared: another deployment may use the same id, and a wanted machine may have lost its record. */
 function whyOwned({ tags, path }: Match, { place }: Context, machines: Set<string | undefined>): string | undefined {
   const deployment = tagValue(tags, TAG.deployment);
   const elsewhere = path?.startsWith('/muster/') && path !== profilePath(place);
@@ -56,7 +56,7 @@ function watchdog(step: ClusterContext): { check(): Promise<void>; stopped(): bo
       if (stopped) throw new OutOfTime();
       await confirm(step, (fresh) => {
         const request = granted(mayEndCluster(fresh));
-        // Another removal is another item's, which may ask for less.
+        // A different removal is that of a later item, which may ask for a smaller purge.
         return request?.action === 'purge' && (fresh.item.state !== 'absent' || request.id === cause);
       }).catch((error: unknown) => {
         stopped = true;

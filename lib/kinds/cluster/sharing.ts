@@ -1,4 +1,4 @@
-/** The writes of shared tags. The ledger hears of each before EC2 does. */
+/** Adds and removes tags on shared resources. Each write is stored in the ledger before it is sent to EC2. */
 import { singleAttempt } from '../../aws/connection.js';
 import { addTagsOnce, removePairs } from '../../aws/ec2-shared.js';
 import { classify } from '../../aws/errors.js';
@@ -33,7 +33,7 @@ export async function addSharedTags(ctx: Context, cluster: string, resourceId: s
   await record(ctx.now());
 }
 
-/** Leaves all but `wanted`, takes off what no cluster wants now, and drops the entries whose window is over. */
+/** Withdraws from all tags but `wanted`, takes off those that no cluster wants, and drops expired entries. */
 export async function returnSharedTags(step: ClusterContext, resourceId: string, wanted: Tags): Promise<void> {
   const { ctx } = step;
   const cluster = step.input.record.name;

@@ -1,3 +1,4 @@
+/** A Cluster item: its schema, its defaults, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
 import { digest } from '../../model/digest.js';
 import { common, expiresAt, matching, optional, tags } from '../../model/fields.js';

@@ -1,3 +1,4 @@
+/** A cluster's observation, taken from the sweep's listing. */
 import type { Surveyor } from '../../engine/controller.js';
 import { dependents } from '../../engine/plan/dependents.js';
 import type { ClusterMemory } from './memory.js';

@@ -1,4 +1,4 @@
-/** Carries out one planned action. Every decision is the planner's. */
+/** The Machine workflow. It carries out planned actions; every decision is the planner's. */
 import * as writes from '../../aws/ec2-writes.js';
 import { tolerate } from '../../aws/errors.js';
 import { addRole, createProfile, removeRole } from '../../aws/iam.js';
@@ -54,7 +54,7 @@ async function perform(action: MachineAction, step: MachineContext): Promise<voi
     case 'adopt':
       return adopt(step, action.tracked, action.spec);
     case 'tag':
-      // Removing first makes room.
+      // Remove first, in case the resource is at EC2's limit of tags.
       await writes.removeTags(aws, action.resourceId, action.remove);
       return writes.setTags(aws, action.resourceId, action.set);
     case 'fillProfile':

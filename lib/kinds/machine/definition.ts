@@ -1,3 +1,4 @@
+/** The Machine kind's entry in the registry. */
 import type { Definition } from '../../model/kind.js';
 import { roleProfileName } from '../../model/names.js';
 import { SECOND_MS } from '../../model/timing.js';
@@ -35,7 +36,7 @@ export const machine: Definition<Machine, MachineMemory, 'machine'> = {
       ...(profile ? [{ kind: 'InstanceProfile', name: profile, caseless: true } as const] : []),
     ];
   },
-  // One machine repairs a shared profile for all. If it cannot, none of them is Ready.
+  // One machine repairs a shared profile for all. If it fails, wake the others, which are wrongly Ready.
   affects: ({ before, after }) =>
     unrepaired(after)
       .filter((name) => !unrepaired(before).includes(name))

@@ -1,4 +1,4 @@
-/** From the instances, interfaces and volumes that events name, to the machines that hold them. */
+/** From the instances, interfaces and volumes that events name, to the machines that track them. */
 import { getRow, queryIndex } from '../../aws/dynamodb.js';
 import { getInterfaces, getVolumes } from '../../aws/ec2.js';
 import { actorsOf } from '../../engine/drift/actors.js';
@@ -43,7 +43,7 @@ async function instancesConcerned({ aws }: Context, mentions: Mentions, batch: B
 
 const isInstanceId = (id: string): boolean => id.startsWith('i-');
 
-/** EC2 reports the states that Muster itself brings about, and a workflow that awaits one will see it unaided. */
+/** EC2 also reports state changes that Muster caused. A running execution that polls for one needs no wake. */
 function isNews({ state }: Signal, { status, memory, lease }: StateRecord<MachineMemory>): boolean {
   if (state === undefined) return true;
   if (state === status.power) return false;

@@ -27,13 +27,13 @@ const roleOf = ({ references }: Referrer): string | undefined =>
 const isUserOf = (name: string, user: Referrer): boolean =>
   refersTo([...user.references, { ...user, caseless: true }], { kind: 'InstanceProfile', name });
 
-/** One machine, if they share a per-role profile whose role it can put back. */
+/** Machines that share a per-role profile need only one of them to put its role back. Otherwise, all `users`. */
 async function fewestToWake(ctx: Context, name: string, users: Referrer[], signals: Signal[]): Promise<Referrer[]> {
   const [role] = users.map(roleOf);
   if (users.length < 2 || !role || !users.every((user) => user.kind === 'Machine' && roleOf(user) === role))
     return users;
   if (!signals.every(({ call }) => ROLE_CALLS.has(call))) return users;
-  // The role is back, by someone's hand: all who are waiting for it must hear.
+  // Someone has put the role back, so wake every machine that is waiting for it.
   if (signals.every(({ call, roleAdded }) => call === 'AddRoleToInstanceProfile' && roleAdded === role)) return users;
   if ((await readControl(ctx)).paused || !(await roleExists(ctx.aws, role))) return users;
   if ((await getProfile(ctx.aws, name))?.path !== profilePath(ctx.place)) return users;
@@ -47,7 +47,7 @@ async function fewestToWake(ctx: Context, name: string, users: Referrer[], signa
   return users;
 }
 
-/** A profile that a machine names is that machine's to report, so a finding about it may only be resolved here. */
+/** Updates a watched profile's orphan finding. If a machine names it, that machine reports it, so only resolve here. */
 async function judgeWatched(ctx: Context, name: string, signals: Signal[], named: boolean): Promise<void> {
   const profile = await getProfile(ctx.aws, name);
   const flags = profile ? profileFlags(profile, ctx) : [];
@@ -70,7 +70,7 @@ async function followProfile(
   batch: Batch,
 ): Promise<void> {
   const isMachine = ({ kind }: Referrer): boolean => kind === 'Machine';
-  // A profile's tags are nothing to its machines, or to the watch.
+  // A profile's tags matter only to its own item, not to its machines or to `watch`.
   const signals = all.filter(({ call }) => !TAG_CALLS.has(call));
   const concerned =
     signals.length > 0 ? await fewestToWake(ctx, name, users, signals) : users.filter((user) => !isMachine(user));
@@ -80,7 +80,7 @@ async function followProfile(
 }
 
 export async function followIamEvents(ctx: Context, all: Signal[], batch: Batch): Promise<void> {
-  // No valid item names any other role, so those cost no scan.
+  // A valid item can name only a passable role, so events about other roles need no scan.
   const passable = ctx.settings.passableRoles.map((pattern) => pattern.toLowerCase());
   const aboutRoles = all.filter(({ role }) => role !== undefined && matchesAny(passable, role.toLowerCase()));
   const aboutProfiles = all.filter(({ profile }) => profile !== undefined);

@@ -1,4 +1,4 @@
-/** The Create step's actions. The table holds the claim, and counts each send, before EC2 hears of either. */
+/** The Create step's actions. The claim is stored, and each send counted, before EC2 is called. */
 import { deleteRow, getRows, queryIndex, updateRow } from '../../aws/dynamodb.js';
 import { type ErrorClass, classify, errorText } from '../../aws/errors.js';
 import { runInstance, zoneOf } from '../../aws/launch.js';
@@ -53,7 +53,7 @@ async function refusalMessage(
 ): Promise<string> {
   if (kind !== 'capacity') return errorText(error);
   const subnetId = request.SubnetId ?? request.NetworkInterfaces?.[0]?.SubnetId ?? '';
-  // The zone only adorns the message, and the refusal must be recorded with or without it.
+  // The zone only improves the message, and the refusal must be recorded with or without it.
   const zone = await zoneOf(aws, subnetId).catch(() => undefined);
   return `No capacity for ${request.InstanceType} in ${subnetId}${zone ? ` (${zone})` : ''}. ${errorText(error)}`;
 }
@@ -136,13 +136,13 @@ export async function launch(step: MachineContext, order: LaunchOrder): Promise<
   }
   const snapshot = { ...order.snapshot, interfaceCount: prepared.request.NetworkInterfaces?.length ?? 1 };
   const claim = { ...prepared, token, snapshot, openedAt: ctx.now(), sends: 0, declined: 0, lastSentAt: 0 };
-  // The item was there for this claim, so no earlier removal may end it.
+  // The item existed when this claim was made, so an earlier removal must not end its instance.
   await send(step, memory, claim, order.choices, { ...input.record.reconcileState, itemSince: input.readAt });
 }
 
 const lockOf = (instanceId: string): Key => ({ kind: 'muster:adoption', name: instanceId });
 
-/** The index shows an earlier adoption, and the lock one too recent for the index. */
+/** Who else has adopted the instance; if nobody, takes the lock. The lock covers the time that the index lags. */
 async function otherHolder({ ctx, input }: MachineContext, instanceId: string): Promise<string | undefined> {
   const table = stateTable(ctx);
   const { name } = input.record;

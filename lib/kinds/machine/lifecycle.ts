@@ -10,7 +10,7 @@ import type { Content } from '../../model/record.js';
 import type { Reason } from '../../model/status.js';
 import type { Claim, Ending, InstanceRecord, MachineMemory } from './memory.js';
 
-/** `slot`: its turn under EC2's launch rate. */
+/** `slot`: its place in the queue that paces launches. */
 type Prerequisite = 'slot' | 'cluster' | 'profile' | 'role' | 'other';
 
 export type Lifecycle =
@@ -39,7 +39,7 @@ export function lifecycleOf({ memory = {}, status }: Pick<Content<MachineMemory>
   return { stage: 'vacant', waitsFor: reason && (PREREQUISITES[reason] ?? 'other'), released: reason === 'Released' };
 }
 
-/** Whether it has no instance, and waits for one of these. */
+/** Whether it is `vacant`, and waits for one of these. `undefined` matches a status with no reason. */
 export function waitsFor(record: Parameters<typeof lifecycleOf>[0], ...what: (Prerequisite | undefined)[]): boolean {
   const life = lifecycleOf(record);
   return life.stage === 'vacant' && what.includes(life.waitsFor);

@@ -20,7 +20,7 @@ export interface LaunchSnapshot {
   /** How many interfaces the launch creates, and the devices of its further volumes. */
   interfaceCount: number;
   devices: string[];
-  /** The launch could tag only the instance. */
+  /** The launch tagged only the instance, because tagging its interfaces and volumes was denied. */
   bare?: true;
 }
 
@@ -43,7 +43,7 @@ export interface Claim extends Misses {
   lastSentAt: number;
   /** Sends that EC2 said it did not carry out. While this is less than `sends`, an instance may exist. */
   declined: number;
-  /** A refusal that followed a send of unknown fate. It proves nothing, and ends the sending. */
+  /** A refusal that followed a send of unknown fate. It stops further sends, but the earlier one may have launched. */
   silencedBy?: string;
 }
 
@@ -57,9 +57,9 @@ export interface InstanceRecord extends LaunchSnapshot, Misses {
   ready?: true;
   /** Whether a `muster:released` on it is known not to be a user's: see `hasStaleMark`. */
   staleMark?: boolean;
-  /** The interfaces and volumes that came with it, fixed at the first full sight. Later ones are others'. */
+  /** The interfaces and volumes that came with it, fixed when all are first seen. Later ones are someone else's. */
   parts?: string[];
-  /** Muster stopped it to change its type, and owes it a start. */
+  /** Muster stopped it to change its type, and must start it again. */
   restarting?: true;
   /** EC2 refused the new type, so it is not stopped for that again until an edit. */
   refusedType?: Trouble;
@@ -92,9 +92,10 @@ export interface LaunchBackoff extends Trouble {
 }
 
 export interface MachineMemory {
-  /** It counts towards `maxMachines`; or it was refused a seat. */
+  /** `hasQuota`: it counts towards `maxMachines`. `overQuota`: it was refused because that limit was reached. */
   hasQuota?: true;
   overQuota?: true;
+  /** When it may launch, under the pacing in quota.ts. */
   slotAt?: number;
   claim?: Claim;
   instance?: InstanceRecord;
@@ -104,21 +105,22 @@ export interface MachineMemory {
   choice?: number;
   /** The next launch tags only the instance. */
   bareNext?: true;
-  /** Instances in a row that died young. */
+  /** How many instances in a row died soon after launch. */
   deaths?: number;
   /** The last instance was ended from outside, and has no successor yet. */
   lost?: { id: string; message: string };
   /** A `replaceToken` has asked for a new instance, and none has run yet. */
   replacing?: true;
+  /** The AMI that an SSM parameter resolved to, reused until a `replaceToken` asks for a new instance. */
   image?: Claim['image'];
   /** It has adopted an instance, which changes its defaults for good. */
   adopter?: true;
   usedAdopt?: string[];
-  /** Digests. */
+  /** Digests of the `replaceToken`s that must not replace again. */
   usedReplaceTokens?: string[];
   /** Tokens of closed claims and past instances: a live instance with one is a duplicate. */
   retiredTokens?: string[];
-  /** Those among them that no ending has covered: the machine may still take such an instance back. */
+  /** Retired tokens whose instance nobody asked to end, so the machine may still take it back. */
   givenUp?: string[];
   /** Instances seen terminated, or released, which a stale read must not bring back. */
   departed?: string[];

@@ -10,7 +10,7 @@ type Parts = Pick<MachineObserved, 'interfaces' | 'volumes' | 'addresses' | 'par
 
 export const NO_PARTS: Parts = { interfaces: new Map(), volumes: new Map(), addresses: new Map() };
 
-/** Most launches need only their parts' tags confirmed, which one call does. It cannot tell untagged from unseen. */
+/** Most launches need only their parts' tags, in one call. Undefined if a part shows none: it may be unseen. */
 async function readTagsAlone(
   { aws }: Context,
   resource: MachineResource,

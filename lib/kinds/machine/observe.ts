@@ -54,7 +54,7 @@ async function readInstances(ctx: Context, resource: MachineResource): Promise<I
     const adopted = await shared(ctx, 'adopted', () => listInstances(aws, filters), { forMs: MINUTE_MS });
     add(adopted.filter(({ id, tags }) => tags[TAG.machine] === name && !found.has(id) && id !== tracked?.id));
   }
-  // Those that it has parted with are of no account, and one that it is to adopt has yet to get its tags.
+  // Skip instances that it has ended or released, and one that it is to adopt, which has no tags of Muster's yet.
   const isJudged = ({ id }: InstanceView): boolean =>
     id === tracked?.id || !(memory.departed?.includes(id) || ids.includes(id));
   return Promise.all([...found.values()].map(async (view) => (isJudged(view) ? confirmTags(ctx, view, name) : view)));
@@ -84,7 +84,7 @@ async function readProfile(
         spec.iamRole && needsFilling(spec, profile, ctx.place) ? await roleExists(ctx.aws, spec.iamRole) : undefined,
     };
   };
-  // Only launches share, and never an answer from before the wake, which may have been about this very profile.
+  // Share the read only among launching machines, and none from before the wake, which may be about this profile.
   if (memory?.instance?.ready) return read();
   return shared(ctx, `profile ${name} ${spec.iamRole}`, read, {
     since: wokenAt,
@@ -102,7 +102,7 @@ export async function observeMachine(ctx: Context, resource: MachineResource): P
   if (isInLine(resource)) return tables;
 
   const early = isNewcomer(resource) ? await readProfile(ctx, resource) : undefined;
-  // Its profile is about to be made, and EC2 is read after that, just before the launch.
+  // Its profile must be made first. Skip EC2 for now: it is read after that, just before the launch.
   const filling = early?.roleExists && waitsFor(resource.record, 'slot', 'profile');
   if (filling) return { ...tables, ...early };
 

@@ -35,7 +35,7 @@ const troubleFrom = (error: unknown): Trouble => ({
   message: errorText(error),
 });
 
-/** It lacks the prefix of a machine's tokens, so nothing can ever be taken for a machine's launch by it. */
+/** It lacks the prefix of a machine's tokens, so it can never be mistaken for a real launch. */
 const throwawayToken = (ctx: Context): string => `dry-run-${ctx.randomId()}`;
 
 /** Resolves to undefined in place of a read that failed and can be done without. */
@@ -77,7 +77,7 @@ async function inspect(
   optional: Optional,
 ): Promise<{ attempts: Attempt[]; facts: LaunchFacts } | string> {
   const orders = successorOrders(input, spec);
-  // What this process read for another launch may be out of date, and an instance is at stake.
+  // Bypass the shared reads: they may be out of date, and an instance is at stake.
   const now = ctx.now();
   const sources = await readSources(ctx, orders[0]!, undefined, now, now);
   if (typeof sources === 'string') return sources;

@@ -14,7 +14,7 @@ import type { MachineInput } from './plan/types.js';
 import { previewSuccessor } from './preflight.js';
 import type { Machine } from './spec.js';
 
-/** Also for a replacement that is waiting, as under a pause: its faults are best put right before it goes. */
+/** Also for a replacement that is held, as by a pause, so that the user can mend its faults before it starts. */
 async function previewReplacement(
   ctx: Context,
   input: MachineInput,

@@ -23,7 +23,7 @@ export const readQuota = async (ctx: Context): Promise<Quota> => (await getRow(s
 
 export const hasRoom = ({ settings }: Context, { machines = 0 }: Quota): boolean => machines < settings.maxMachines;
 
-/** @returns when the machine may launch, or undefined if it needs a seat and none is free. */
+/** @returns when the machine may launch, or undefined if it needs quota and `maxMachines` is reached. */
 export async function takeSlot(ctx: Context, needsQuota: boolean): Promise<number | undefined> {
   const interval = Math.max(1, Math.round(ctx.timing.second / LAUNCHES_PER_SECOND));
   for (let round = 0; round < ROUNDS; round++) {
@@ -65,7 +65,7 @@ export async function returnQuota(ctx: Context): Promise<void> {
   });
 }
 
-/** Sets the count to what a scan begun at `scannedAt` found, unless a step may have been between its two writes. */
+/** Sets the count to what a scan found. It is not lowered while a step may have taken quota and not yet stored that. */
 export async function correctQuota(ctx: Context, quota: Quota, machines: number, scannedAt: number): Promise<void> {
   if ((quota.machines ?? 0) === machines) return;
   const quiet = (quota.countedAt ?? 0) < scannedAt - STEP_TIMEOUT_MS;

@@ -1,3 +1,4 @@
+/** A short-lived cache of reads, within one function's process. */
 import type { Context } from '../../store/context.js';
 
 interface Sharing<T> {

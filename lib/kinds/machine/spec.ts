@@ -1,3 +1,4 @@
+/** A Machine item: its schema, and helpers that read it. The checks that a schema cannot express are in rules.ts. */
 import * as z from 'zod/mini';
 import {
   awsId,

@@ -42,7 +42,7 @@ async function checkSuccessor(step: MachineContext, instanceId: string): Promise
 
 async function observeAgain({ ctx, input }: MachineContext, instanceId: string): Promise<Partial<MachineObserved>> {
   const { name, memory } = input.record;
-  // Whether a duplicate may yet be wanted depends on the instance that the record holds.
+  // Whether a duplicate may yet be wanted depends on the tracked instance, so read that too.
   const views = await getInstances(ctx.aws, [instanceId, memory?.instance?.id ?? instanceId]);
   const instances = await Promise.all(views.map((view) => confirmTags(ctx, view, name)));
   return { instances, clusters: await readClusters(ctx, clusterNames(input)) };
@@ -101,7 +101,7 @@ export async function release(step: MachineContext, action: Doing<'release'>): P
         writes.detachVolume(aws, instanceId, id),
   );
   if (associationId) calls.push((aws) => writes.disassociateAddress(aws, associationId));
-  // The mark goes on before the tags come off, so that a crash between leaves nothing unaccounted for.
+  // Mark it released before removing Muster's tags, so that a crash between leaves no unexplained instance.
   for (const { id, full } of resources) {
     if (full) calls.push((aws) => writes.removeTags(aws, id, [TAG.machine]));
     // An adopted instance's volume may be full of others' tags, and must not hold up the release.

@@ -1,4 +1,4 @@
-/** Events about instances that no status names: new ones, past ones, strays, and other people's. */
+/** Events about instances that no status names: new ones, past ones, orphans, and other people's. */
 import { getRow } from '../../aws/dynamodb.js';
 import { getInstances, getInterfaces } from '../../aws/ec2.js';
 import type { Batch, Heard } from '../../engine/drift/batch.js';
@@ -12,7 +12,7 @@ import type { MachineMemory } from './memory.js';
 import { instanceFlags, isWatched, looksOurs, standingsOf } from './plan/orphans.js';
 import type { Machine } from './spec.js';
 
-/** An instance, and what was heard of it and of what is attached to it. */
+/** An instance, with the events about it and about what is attached to it. */
 export interface Concerned extends Heard {
   id: string;
 }

@@ -1,3 +1,4 @@
+/** The InstanceProfile kind's entry in the registry. */
 import type { Definition } from '../../model/kind.js';
 import type { ProfileMemory } from './memory.js';
 import { profilePermissions } from './permissions.js';

@@ -1,3 +1,4 @@
+/** What a profile's workflow reads. */
 import { getProfile, roleExists } from '../../aws/iam.js';
 import { dependents } from '../../engine/plan/dependents.js';
 import { sameIamName } from '../../model/names.js';

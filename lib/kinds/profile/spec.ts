@@ -1,3 +1,4 @@
+/** An InstanceProfile item: its schema, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
 import { common, deletionPolicy, optional, roleName, tags } from '../../model/fields.js';
 import type { Problem } from '../../model/problems.js';

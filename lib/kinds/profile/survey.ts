@@ -1,3 +1,4 @@
+/** A profile's observation, taken from the sweep's listing where that is enough. */
 import type { Surveyor } from '../../engine/controller.js';
 import { sameIamName } from '../../model/names.js';
 import type { ProfileView } from '../../model/observed.js';

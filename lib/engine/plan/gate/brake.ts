@@ -1,4 +1,4 @@
-/** What the brake says of one request. */
+/** The brake's part of the gate: it delays a sudden deletion, and holds it for approval if there are too many. */
 import { type Ticket, isEngaged } from '../../../model/brake.js';
 import { digest } from '../../../model/digest.js';
 import type { Hold, Question, Request } from '../../../model/gate.js';
@@ -9,7 +9,7 @@ function ticketFor({ record, now }: Question, request: Request, engaged: boolean
   const counted = request.action !== 'release' || undefined;
   const requestId = digest([request.id, request.action, request.resourceId]);
   const id = earlier?.request === requestId ? earlier.id : digest([keyText(record), requestId, now]);
-  // A restore may have wiped out a hold, and one cause may follow another unseen: neither is an approval.
+  // A restore may have erased a hold, and a new request may have replaced a held one. Neither is an approval.
   const restored = record.restoredAt !== record.reconcileState.restoredAt;
   const held = counted && (engaged || restored || awaitsApproval(record) || (id === earlier?.id && earlier.held));
   return { id, request: requestId, counted, held: held || undefined };

@@ -24,7 +24,7 @@ const DELETED_WHILE_PAUSED: Hold = {
 
 export const isOrphanFinding = ({ type }: Finding): boolean => type === 'OrphanInstance' || type === 'OrphanRecord';
 
-/** A permit counts if it was given after the finding, and lately: the count behind an old one is out of date. */
+/** A permit counts only if it is newer than the finding, and recent: the reaper's count behind it goes stale. */
 export function hasPermit({ permit }: StateRecord, id: string, finding: Finding | undefined, now: number): boolean {
   if (!permit || !finding || !permit.ids.includes(id)) return false;
   return permit.at >= Date.parse(finding.since) && now - permit.at < LEASE_MS;
@@ -74,7 +74,7 @@ function askedByTable(question: Question, stake: Stake): Asked | undefined {
   if (item.state === 'invalid') return undefined;
   const { expiresAt = Infinity, replaceToken } = stake;
   const holds = item.paused ? [ITEM_PAUSE] : [];
-  // As of the read of the item: by now, the user may have put the expiry off.
+  // Compare with the time of the read, not now: the user may have extended the expiry since.
   if (expiresAt <= readAt) {
     const isOwn = expiryOf(item.spec) === expiresAt;
     const foreseen =
@@ -100,7 +100,7 @@ export function mayEnd(question: Question, stake: Stake, objection?: (request: R
   // The brake counts during the deployment's pause too, so that a resume cannot let a mass deletion slip through.
   const { ticket, hold } = holds.length === 0 ? askBrake(question, request) : {};
   const all = [...(question.paused ? [DEPLOYMENT_PAUSE] : []), ...holds, ...(hold ? [hold] : [])];
-  // A hold by the brake outlasts any other that comes between.
+  // Preserve a held ticket while something else holds the request, so that it still needs approval afterwards.
   const { ticket: earlier } = question.record.reconcileState;
   return { request, holds: all, ticket: holds.length > 0 && earlier?.held ? earlier : ticket };
 }

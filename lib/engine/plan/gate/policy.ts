@@ -1,4 +1,4 @@
-/** Whose terms govern a deletion, and the policy that they come to. Nothing else works either out. */
+/** Which version of an item governs its deletion, and the deletion policy that follows. Only this file decides. */
 import { same } from '../../../model/digest.js';
 import type { Conditions, Policy } from '../../../model/gate.js';
 import type { Terms } from '../../../model/item.js';
@@ -20,7 +20,7 @@ export function lastValidTerms({ spared }: StateRecord, reconcileState: Reconcil
   return isGentler ? spared.terms : terms;
 }
 
-/** The removal on the record, if it can only be that of the last item seen, or of a later one. */
+/** The removal on the record, unless it may be that of an earlier item with the same name. */
 export function ownRemoval(
   { removal }: StateRecord,
   reconcileState: ReconcileState,
@@ -28,7 +28,7 @@ export function ownRemoval(
 ): Removal | undefined {
   const { itemSince = 0, absentSince = now, terms } = reconcileState;
   if (!removal || removal.at + SECOND_MS <= itemSince) return undefined;
-  // The stream's times are whole seconds. Within one, harsher terms may be an older item's: let the stream catch up.
+  // Stream times are whole seconds, so one in the same second may be an older item's. If it may destroy more, wait.
   const doubtful =
     removal.at < itemSince &&
     removal.terms &&

@@ -32,7 +32,7 @@ export function offerToReaper(builder: AnyBuilder, id: string, flag: Omit<Flag, 
   if (!builder.paused) builder.reapable.push({ id, due: now >= Date.parse(since) + timing.grace });
 }
 
-/** The brake tells an expiry that came in its own time from one that was edited into the past by this. */
+/** Remembers a future expiry. The brake lets that pass when it comes, and counts one that was edited into the past. */
 export function noteExpiry(
   { reconcileState, input }: AnyBuilder,
   { expiresAt = Infinity }: Pick<Stake, 'expiresAt'>,
@@ -64,7 +64,7 @@ export function applyVerdict(builder: AnyBuilder, verdict: Verdict, orphanType: 
       if (builder.reconcileState.unconfirmed) builder.flag({ ...flag, action: 'none' });
       else offerToReaper(builder, ITEM, flag);
     }
-    // What only the reaper could end is not held by a pause yet.
+    // While a deletion still waits for the stream or the reaper, the pause is not what holds it.
     if (!reason || (reason === 'Paused' && isHeldBy('stream', 'reaper'))) continue;
     builder.troubles.push({
       reason,

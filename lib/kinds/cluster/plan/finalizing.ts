@@ -17,7 +17,7 @@ export function planFreeId(builder: ClusterBuilder, clusterId: string | undefine
   return true;
 }
 
-/** A tombstone still closes its entries in the ledger, and undoes what a timed-out step wrote late. */
+/** A deleted cluster still closes its ledger entries, and undoes what a timed-out step wrote late. */
 function tombstone(
   builder: ClusterBuilder,
   memory: ClusterMemory | undefined,

@@ -33,7 +33,7 @@ function idProblems(builder: ClusterBuilder, spec: Cluster): Problem[] {
   return alsoMatchProblems(spec.purge, clusterId);
 }
 
-/** Whatever is put back, valid or not, calls a deletion off. */
+/** Any item that is put back, even an invalid one, calls a deletion off. The last valid item's terms stay. */
 function planInvalid(builder: ClusterBuilder, problems: Problem[]): ClusterPlan {
   const { memory, reconcileState } = builder.input.record;
   Object.assign(builder.reconcileState, { terms: reconcileState.terms, termsSince: reconcileState.termsSince });
@@ -41,7 +41,7 @@ function planInvalid(builder: ClusterBuilder, problems: Problem[]): ClusterPlan 
   return builder.invalid(problems, { clusterId }, memory && { ...memory, refused: true, ending: undefined });
 }
 
-/** Until this is done, the phase is one that no machine launches into. */
+/** Claims and vets the id. The cluster is Pending meanwhile, so that no machine launches into it. */
 function planStart(builder: ClusterBuilder, spec: Cluster, memory: ClusterMemory & { id: string }): ClusterPlan {
   const { id: clusterId } = memory;
   const held = builder.input.observed.holders.has(clusterId);
@@ -67,7 +67,7 @@ function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
 
   const shared = sharedTagsOf(spec, clusterId);
   const held = observed.holders.has(clusterId);
-  // An id that Muster worked out can have been used only by an earlier life of this very item.
+  // A computed id needs no vetting: only an earlier cluster of this name and deployment can have used it.
   const isComputed = clusterId === clusterIdOf({ name: spec.name }, place);
   const memory: ClusterMemory & { id: string } = {
     ...before,

@@ -1,4 +1,4 @@
-/** What a Cluster's plan depends on. The workflow and the sweep both read by this, so that their plans agree. */
+/** What must be read to plan a Cluster. The workflow and the sweep both follow this, so that their plans agree. */
 import { expiryOf } from '../../../model/item.js';
 import type { Place } from '../../../model/names.js';
 import type { Tags } from '../../../model/tags.js';
@@ -6,9 +6,9 @@ import { clusterIdOf, sharedTagsOf } from '../spec.js';
 import type { ClusterResource } from './types.js';
 
 export interface Needs {
-  /** Whose holders to read. */
+  /** The cluster ids whose holders to read. */
   clusterIds: string[];
-  /** Whose rows of the ledger to read. */
+  /** The shared resources whose ledger rows to read. */
   resourceIds: string[];
   /** Set for a cluster that is to stay, whose tags are read from EC2. */
   living?: { clusterId: string; shared: Map<string, Tags> };

@@ -1,4 +1,4 @@
-/** Giving back what a cluster no longer wants. It is planned from the ledger alone, so no read of EC2 can mislead it. */
+/** Plans the removal of shared tags that a cluster no longer wants, from the ledger alone: EC2's reads may be stale. */
 import { ensure } from '../../../engine/plan/check.js';
 import type { Tags } from '../../../model/tags.js';
 import { type Entry, dueAt, keptBy, outgrown } from '../ledger.js';

@@ -22,11 +22,11 @@ interface Gaps {
   absent: Tags;
   /** Sentences about keys that have, or are to have, another value. */
   conflicts: string[];
-  /** A key still shows a value that Muster is taking off. */
+  /** A key still shows an old value that Muster is taking off. */
   passing: boolean;
 }
 
-/** Until then, a read may still show a tag that Muster has taken off. */
+/** Until this time, a stale read may still show a tag that Muster has taken off. */
 const fadesAt = (builder: ClusterBuilder, entry: Entry | undefined): number =>
   (entry?.returnedAt ?? -Infinity) + builder.input.timing.minute;
 
@@ -63,7 +63,7 @@ function reportMissing(builder: ClusterBuilder, resourceId: string, wanted: Tags
     blocked: { reason: 'ResourceMissing', message },
     drift: { type: 'SharedTagMissing', resourceId, message },
   });
-  // It may only be new. After a minute, the sweep is soon enough.
+  // EC2 may not show a new resource yet, so poll for a minute. After that, the sweep is soon enough.
   const since = builder.reconcileState.checks[id]?.unmetSince ?? now;
   if (now < since + timing.minute) builder.poll(since, LOOK_SECONDS * timing.second);
 }
@@ -113,7 +113,7 @@ function ensureSharedTags(
     slow: mayTag ? undefined : { every: LOOK_SECONDS * timing.second },
     drift: { type: 'SharedTagMissing', resourceId, message: `${resourceId} has lost the tag ${pairsText(absent)}.` },
   });
-  // A quick rival never lets the tag be seen. That EC2 keeps taking it shows that it was there.
+  // A tool that removes the tag at once never lets it be seen. Repeated successful writes show that it was there.
   const checkState = builder.reconcileState.checks[`tags ${resourceId}`]!;
   if ((checkState.tries ?? 0) >= REPAIRS_BEFORE_CONFLICT - 1) checkState.seen = true;
 

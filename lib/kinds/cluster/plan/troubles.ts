@@ -18,7 +18,7 @@ export function about<T>(builder: ClusterBuilder, resourceId: string, plan: () =
 export function gatherTroubles({ troubles }: ClusterBuilder): void {
   const [first] = troubles;
   if (!first) return;
-  // That a wish is taking long only repeats the trouble that holds it up.
+  // `Updating` says only that a check is slow, which adds nothing to the trouble that holds it up.
   const causes = troubles.filter(({ reason }) => reason !== 'Updating' || first.reason === 'Updating');
   const sentences = causes.map(({ message }) => (message.endsWith('.') ? message : `${message}.`));
   troubles.unshift({ reason: first.reason, message: someOf([...new Set(sentences)], TROUBLES_SHOWN, ' ') });

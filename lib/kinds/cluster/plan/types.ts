@@ -1,3 +1,4 @@
+/** What a Cluster's planner is given, and the actions that it can plan. */
 import type { PlanBuilder } from '../../../engine/plan/builder.js';
 import type { Action, Plan } from '../../../engine/plan/types.js';
 import type { InstanceView } from '../../../model/observed.js';

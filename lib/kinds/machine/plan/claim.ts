@@ -1,4 +1,4 @@
-/** A claim's fate: when it is closed, and what a refusal proves. Only a closed claim allows a new token. */
+/** Resolves a claim, a stored launch whose instance is not known yet. Only a closed claim allows a new token. */
 import type { Timing } from '../../../model/timing.js';
 import type { Claim, MachineMemory } from '../memory.js';
 import { hasExpired } from './desired.js';
@@ -9,7 +9,7 @@ import { giveUp, noteMiss } from './window.js';
 /** Some send may have launched an instance. */
 export const isDoubtful = (claim: Claim): boolean => claim.declined < claim.sends;
 
-/** A send is counted before it is made, and its function may take two minutes to make it. */
+/** The earliest that a claim may close. A send is counted before it is made, which may be two minutes later. */
 export const closesAt = (claim: Claim, timing: Timing): number => claim.lastSentAt + timing.window + 2 * timing.minute;
 
 /** Turns a claim into the instance that has its token, or closes it once EC2 has had a whole window to show one. */

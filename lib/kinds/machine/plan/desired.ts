@@ -36,7 +36,7 @@ export function inheritedTags({ observed }: MachineScope, cluster: string | unde
   return item?.state === 'valid' ? (item.spec.tags ?? {}) : undefined;
 }
 
-/** Its own expiry or its cluster's, whichever comes first. A paused cluster holds its own. */
+/** Its own expiry or its cluster's, whichever comes first. A paused cluster's expiry does not count. */
 export function expiryAt(
   scope: Pick<MachineScope, 'memory'> & { observed: Pick<MachineObserved, 'clusters'> },
   spec: Machine,
@@ -45,7 +45,7 @@ export function expiryAt(
   return Math.min(expiryOf(spec), item?.state === 'valid' && !item.paused ? expiryOf(item.spec) : Infinity);
 }
 
-/** As of the read of the item: by the time of the plan, the user may have put the expiry off. */
+/** Judged at the time of the read, not now: the user may have extended the expiry since. */
 export const hasExpired = (scope: Pick<MachineScope, 'memory' | 'observed' | 'readAt'>, spec: Machine): boolean =>
   expiryAt(scope, spec) <= scope.readAt;
 
@@ -62,7 +62,7 @@ export function launchTags(scope: MachineScope, spec: Machine, cluster: Membersh
   };
 }
 
-/** The key in a birth's `fixed` that says that the launch asked for no encryption of the root, or of the volume at `device`. */
+/** The key in a snapshot's `fixed` that marks a volume launched with `encrypted: false`. No `device` means the root. */
 export const plainVolumeKey = (device?: string): string =>
   device === undefined ? 'rootVolume.plain' : `volumes.${deviceSlot(device)}.plain`;
 

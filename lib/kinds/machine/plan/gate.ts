@@ -1,4 +1,4 @@
-/** The gate, for instances: what the tables ask, and what the instance itself has to say. */
+/** The gate, for instances: what the tables ask for, and whether the instance's own tags forbid it. */
 import { DEPLOYMENT_PAUSE, ITEM_PAUSE, hasPermit, mayEnd, termsNow } from '../../../engine/plan/gate/index.js';
 import { policyOf } from '../../../engine/plan/gate/policy.js';
 import { digest } from '../../../model/digest.js';
@@ -38,7 +38,7 @@ const actionOf: Stake['actionOf'] = (policy) => (policy === 'delete' ? 'terminat
 
 const objection = (message: string): Hold => ({ by: 'instance', message });
 
-/** The mark does not hold a release, which sets it on the way. */
+/** A hold from the instance's own tags. `muster:released` does not hold a release, which sets that tag itself. */
 function contradiction(view: Sighting, { place, record }: MachineQuestion, policy: Policy): Hold | undefined {
   const adopter = otherAdopter(view, { deployment: place.deployment, name: record.name });
   if (adopter) return objection(`${view.id} shows an adoption by the Machine ${adopter.name}, so it is not ended.`);
@@ -48,11 +48,11 @@ function contradiction(view: Sighting, { place, record }: MachineQuestion, polic
   );
 }
 
-/** Given up with no ending to cover it. A record from before `givenUp` was stored knows only its last loss. */
+/** It was given up as lost, and nobody asked to end it. A record without `givenUp` knows only its last loss. */
 const isReclaimable = ({ givenUp, lost, replacing }: MachineMemory, { id, token = '' }: InstanceView): boolean =>
   (givenUp?.includes(token) ?? false) || (lost?.id === id && !replacing);
 
-/** The machine's own live instance, which its record neither holds, nor has parted with, nor has had ended. */
+/** The machine's own live instance, which its record does not track, and has not ended, released or marked spare. */
 export function isRecoverable(
   view: InstanceView,
   { name, memory = {} }: Resource<Machine, MachineMemory>['record'],
@@ -65,8 +65,8 @@ export function isRecoverable(
 
 /**
  * Whether the machine will take this instance back, or yet may: when its item is mended, when its claim comes to
- * nothing, or when the instance that a stale record holds turns out to be gone.
- * @param heldView the instance that the record holds, if EC2 shows it.
+ * nothing, or when the instance that a stale record tracks turns out to be gone.
+ * @param trackedView the instance that the record tracks, if EC2 shows it.
  */
 export function couldTakeBack(
   view: InstanceView,
@@ -75,18 +75,19 @@ export function couldTakeBack(
   place: Place,
 ): boolean {
   if (item.state === 'absent' || !isRecoverable(view, record, place)) return false;
-  // An expired item wants no instance. One that was put back since has a status that is not yet its own.
+  // An expired item wants no instance. If the hashes differ, the item was edited since, and Deleted is out of date.
   if (record.status.phase === 'Deleted' && record.describes === item.hash) return false;
   const tracked = record.memory?.instance;
   const own = { deployment: place.deployment, name: record.name };
   return !(tracked && trackedView && isLive(trackedView) && whyDisowned(trackedView, tracked, own) === undefined);
 }
 
+/** For an instance that the record does not track: a duplicate, or one that was named to `muster reap`. */
 function mayEndSpare(question: MachineQuestion, view: Sighting, byHand: boolean): Verdict {
   const { item, record, observed, place, now } = question;
   const { instance: tracked, retiredTokens, departed } = record.memory ?? {};
   const isDuplicate = (retiredTokens?.includes(view.token ?? '') ?? false) && !isAdopted(view);
-  // One that its user has marked for adoption is spoken for.
+  // Never end one that was released, or that its user has marked for adoption.
   const isSpare = !isMarkedReleased(view) && !departed?.includes(view.id) && !tagValue(view.tags, TAG.adoptable);
   if (!isLive(view) || !isSpare || !(isDuplicate || byHand)) return { holds: [] };
 
@@ -111,8 +112,8 @@ function mayEndSpare(question: MachineQuestion, view: Sighting, byHand: boolean)
 
 /**
  * May this instance be ended now? Every path to TerminateInstances or to a release asks this just before each send.
- * @param view left out, the question is about what the record holds, seen or not; that alone never allows a send.
- * @param byHand someone has named it to `muster reap`, which can also end an instance that no record accounts for.
+ * @param view left out, the question is about what the record tracks, seen or not; that alone never allows a send.
+ * @param byHand someone has named it to `muster reap`, which can also end an instance that no record tracks.
  */
 export function mayEndInstance(question: MachineQuestion, view?: Sighting, byHand = false): Verdict {
   const { instance: tracked, claim } = question.record.memory ?? {};

@@ -26,7 +26,7 @@ function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView
   const { memory, now, timing } = scope;
   if (view) noteDeparted(memory, tracked.id);
   else giveUp(scope, tracked.token);
-  // With nothing sent and no cause left, its end was not Muster's doing.
+  // If no call was sent and nothing asks for one any more, this is a loss, not the ending's success.
   if (memory.ending && !mayHaveBeenSent(memory.ending) && !askGate(scope).request) callOff(memory);
   memory.instance = undefined;
   if (memory.ending) return;
@@ -37,7 +37,7 @@ function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView
   else memory.deaths = undefined;
 }
 
-/** Sets `work.disowned` if the instance contradicts the record. @returns whether that is certain. */
+/** Sets `scope.disowned` if the instance's tags contradict the record. @returns whether that is certain. */
 function isDisowned(scope: MachineScope, tracked: InstanceRecord, view: Sighting): boolean {
   const { builder, memory, place, record, readAt, timing } = scope;
   const why = whyDisowned(view, tracked, { deployment: place.deployment, name: record.name });
@@ -54,7 +54,7 @@ function isDisowned(scope: MachineScope, tracked: InstanceRecord, view: Sighting
 /**
  * A known instance is gone when it is seen terminated, when successful reads have missed it for a whole window, or when
  * its tags show that it has been handed on.
- * @returns the instance, if it is still held and in sight.
+ * @returns the instance, if it is still tracked and EC2 shows it.
  */
 export function followInstance(scope: MachineScope): InstanceView | undefined {
   const { memory, observed } = scope;
@@ -76,14 +76,14 @@ export function followInstance(scope: MachineScope): InstanceView | undefined {
   return view;
 }
 
-/** Live instances that are this machine's though its record does not hold them, newest first. */
+/** Live instances that are this machine's though its record does not track them, newest first. */
 export function unrecorded({ observed, record, memory, place }: MachineScope): InstanceView[] {
   return (observed.instances ?? [])
     .filter((view) => isRecoverable(view, { ...record, memory }, place))
     .sort((a, b) => b.launchedAt - a.launchedAt || (a.id < b.id ? -1 : 1));
 }
 
-/** A volume or an interface that the item names and the instance lacks is one that only a new instance can have. */
+/** Drops the volumes and interfaces that the instance lacks, so that they show as needing replacement. */
 function asShown(snapshot: LaunchSnapshot, { volumes, interfaces }: InstanceView): LaunchSnapshot {
   // A new instance shows its volumes a little late.
   const isAttached = (slot: string): boolean =>
@@ -112,7 +112,7 @@ export function instanceRecordOf(
   };
 }
 
-/** @returns the instance, if there was one to take back. */
+/** Tracks an instance of its own that the record lacks, as after a restore. @returns it, if there was one. */
 export function takeBack(scope: MachineScope, spec: Machine): InstanceView | undefined {
   const [view] = unrecorded(scope);
   if (!view) return undefined;

@@ -41,15 +41,15 @@ function tombstone(scope: MachineScope, ended: Ending | undefined): MachinePlan 
   return builder.finish({ phase: 'Deleted', reason, message: released }, afterDeletion(scope, memory));
 }
 
-/** The deletion covers the instances that it had given up, too: under `retain`, the reaper must leave them. */
+/** A deletion also covers instances that were given up as lost: under `retain`, the reaper must not end them. */
 function afterDeletion(scope: MachineScope, memory: MachineMemory): MachineMemory {
   if (memory.givenUp && policyNow(scope) === 'retain') unretire(memory, ...memory.givenUp);
   return tombstoneMemory(memory);
 }
 
-/** What the steps before the switch have found out. */
+/** What `planMachine` has found out before it plans the stage. */
 interface Review {
-  /** The instance that the record holds, if EC2 shows it. */
+  /** The tracked instance, if EC2 shows it. */
   view?: InstanceView;
   hasDuplicates: boolean;
   /** The gate allows a call for the ending. */
@@ -123,7 +123,7 @@ export function planMachine(input: MachineInput): MachinePlan {
   const spec = item.state === 'valid' ? item.spec : undefined;
 
   if (scope.disowned && scope.memory.instance) {
-    // Until that is certain, nothing is done to the instance.
+    // The instance may be someone else's by now. Do nothing to it until a later read settles that.
     builder.carry();
     builder.reconcileState.ticket = record.reconcileState.ticket;
     builder.troubles.push({ reason: 'InstanceDisowned', message: scope.disowned });

@@ -1,4 +1,4 @@
-/** A valid item and the instance that it holds. */
+/** Plans for a valid item that has an instance, booting or running. */
 import type { InstanceView } from '../../../model/observed.js';
 import type { Status } from '../../../model/status.js';
 import type { InstanceRecord } from '../memory.js';
@@ -12,7 +12,7 @@ import { ensureAddress, ensureVolumes } from './storage.js';
 import { ensureTags } from './tags.js';
 import type { InstanceScope, MachinePlan, MachineScope } from './types.js';
 
-/** What the status says of the instance. Out of sight, it keeps what was last seen. */
+/** What the status says of the instance. If EC2 does not show it, these are the last values seen. */
 export function factsOf({ memory, record }: MachineScope, view: InstanceView | undefined): Omit<Status, 'phase'> {
   const tracked = memory.instance;
   if (!tracked) return { clusterId: memory.claim?.snapshot.cluster?.id };

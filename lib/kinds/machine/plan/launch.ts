@@ -1,4 +1,4 @@
-/** From no instance to a stored claim, and its sends. */
+/** Plans a launch or an adoption: from no instance to a stored claim, and that claim's sends. */
 import { expiryOf } from '../../../model/item.js';
 import { isLive } from '../../../model/observed.js';
 import type { Resource } from '../../../model/record.js';
@@ -15,7 +15,7 @@ import { ensureProfile } from './role.js';
 import type { MachineScope } from './types.js';
 import { isMarkedReleased } from './witness.js';
 
-/** Launches that all came this late for their slots would come all at once. */
+/** A slot expires. Otherwise, after an outage, every late launch would fire together. */
 const SLOT_LIFE_MS = 30 * SECOND_MS;
 
 /** It has never had an instance or a claim, and adopts none: only a lost state table could have left it one. */
@@ -24,7 +24,7 @@ export function isNewcomer({ item, record: { memory = {} } }: Resource<Machine, 
   return !(memory.instance || memory.claim || memory.retiredTokens || adopts);
 }
 
-/** A newcomer asks AWS nothing before its slot, or ten thousand would all ask at once. */
+/** A new machine that is waiting for its slot. It reads nothing from AWS, or a large apply would be throttled. */
 export function isInLine(resource: Resource<Machine, MachineMemory>): boolean {
   const { item, record, readAt } = resource;
   const early = waitsFor(record, 'slot', undefined) && readAt < (record.memory?.slotAt ?? Infinity);
@@ -79,7 +79,7 @@ export function obstacleOf(scope: MachineScope, spec: Machine): Trouble | undefi
   return clusterToJoin(scope, spec).obstacle ?? (adopt ? adoptionObstacle(scope, adopt) : undefined);
 }
 
-/** Looks for a doubtful claim's instance until the claim can be closed. */
+/** Polls for the instance that a claim may have launched, until the claim can be closed. */
 export function awaitClaim({ builder, readAt, timing }: MachineScope, claim: Claim, step: string): Trouble {
   builder.poll(claim.lastSentAt, 10 * timing.second, step);
   if (readAt < closesAt(claim, timing)) builder.waitUntil(closesAt(claim, timing), step);

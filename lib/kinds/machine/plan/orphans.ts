@@ -1,4 +1,4 @@
-/** Resources that no record accounts for. They are flagged, and never changed. */
+/** Orphans: instances and profiles that no record tracks. They are flagged, and never changed. */
 import type { Flag } from '../../../model/findings.js';
 import { type Place, profilePath } from '../../../model/names.js';
 import { type InstanceView, type InterfaceView, type ProfileView, isLive } from '../../../model/observed.js';
@@ -12,7 +12,7 @@ import { profileNameOf } from './desired.js';
 import { couldTakeBack } from './gate.js';
 import { isAdopted, isMarkedReleased } from './witness.js';
 
-/** As much of a machine as tells which instances it answers for. */
+/** As much of a machine as tells which instances are its own. */
 export type MachineEntry = Pick<Resource<Machine, MachineMemory>, 'item' | 'record'>;
 
 export interface Surroundings {
@@ -29,7 +29,7 @@ export function looksOurs({ id, token, tags }: InstanceView, { deployment }: Pla
   );
 }
 
-/** It has the mark of a release and is not released: a launch template set the tag, or a release stopped half-way. */
+/** Tagged `muster:released` but still Muster's: a launch template set the tag, or a release stopped half-way. */
 const isOnlyMarked = (view: InstanceView, { deployment }: Place): boolean =>
   isMarkedReleased(view) &&
   tagValue(view.tags, TAG.deployment) === deployment &&
@@ -40,7 +40,7 @@ const watchedKey = (tags: Tags, { watch }: Settings): string | undefined =>
     ({ key, value }) => tagValue(tags, key) !== undefined && (value === undefined || tagValue(tags, key) === value),
   )?.key;
 
-/** Another deployment looks after its own. */
+/** It matches `watch.tags`, and belongs to no deployment: another one reports its own instances. */
 export const isWatched = ({ tags }: InstanceView, settings: Settings): boolean =>
   tagValue(tags, TAG.deployment) === undefined && watchedKey(tags, settings) !== undefined;
 
@@ -48,8 +48,8 @@ export const isWatched = ({ tags }: InstanceView, settings: Settings): boolean =
 export type Standing = 'accounted' | 'mendable' | 'stray';
 
 /**
- * Tells whether some machine holds an instance, or will deal with it.
- * @param instances by id; at least those that the machines hold, where EC2 shows them.
+ * Tells whether some machine tracks an instance, or will deal with it.
+ * @param instances by id; at least those that the machines track, where EC2 shows them.
  */
 export function standingsOf(
   machines: MachineEntry[],

@@ -47,8 +47,8 @@ export const fallbackTypes = ({ instanceType }: Machine, current: string): strin
   asList(instanceType).filter((type) => type !== current);
 
 /**
- * Ends Muster's debt of a start. If the edit was taken back just after the stop, a read may still show the instance
- * running, so the debt stands for a minute unless a start was seen due.
+ * Clears `restarting` once the instance runs again. If the edit was undone just after the stop, a stale read may still
+ * show it running, so wait a minute unless it has been seen stopped.
  */
 function settleRestart({ builder, spec, tracked, view, now, timing }: InstanceScope): void {
   const checkState = builder.checkState('restart', true);

@@ -28,7 +28,7 @@ export interface LaunchFacts {
   keyExists?: boolean;
   types?: InstanceTypeView[];
   offerings?: Offering[];
-  /** The item's own. */
+  /** The volumes that the item names by id. */
   volumes?: VolumeView[];
 }
 

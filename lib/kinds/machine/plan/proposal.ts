@@ -28,7 +28,7 @@ function replacementObstacle(scope: MachineScope, spec: Machine, policy: Policy)
   return obstacleOf(scope, spec);
 }
 
-/** The old instance goes first, so it stays until a new one could follow. */
+/** A replacement ends the old instance first, so it must not begin until a new one could be launched. */
 function mayReplace(scope: MachineScope, spec: Machine, policy: Policy): boolean {
   const obstacle = replacementObstacle(scope, spec, policy);
   if (obstacle)
@@ -36,7 +36,7 @@ function mayReplace(scope: MachineScope, spec: Machine, policy: Policy): boolean
   return !obstacle && isProfileReady(scope, spec);
 }
 
-/** A mark that no user set must not hold a deletion for ever. While there is an item, its tags see to this. */
+/** Removes a `muster:released` that no user set, which would hold a deletion for ever. With an item, tags.ts does. */
 function dropStaleMark(
   { builder, memory, item }: MachineScope,
   view: InstanceView | undefined,
@@ -55,7 +55,7 @@ function allowedRequest(
   spec: Machine | undefined,
   view: InstanceView | undefined,
 ): Request | undefined {
-  // One that is going anyway needs no call, so the brake has nothing to count, nor its tags anything to say.
+  // An instance that is already shutting down needs no call, so neither the brake nor its tags may hold the ending.
   const isGoing = view !== undefined && !isLive(view);
   const verdict = isGoing
     ? askGate({ ...scope, settings: { ...scope.settings, brake: undefined } })
@@ -65,10 +65,10 @@ function allowedRequest(
   return spec && request?.cause === 'replaced' && !mayReplace(scope, spec, request.policy) ? undefined : request;
 }
 
-/** When an instance that is still running has outlived the ending's last send for certain. */
+/** If the instance is still live at this time, the ending's last send did not take effect. */
 export const keptAt = ({ lastSentAt = 0 }: Ending, { timing }: MachineScope): number => lastSentAt + timing.window;
 
-/** Gives a count of sends to an ending that was stored without one. Its last may have been a moment ago. */
+/** Gives a count of sends to an ending that was stored without one. Assumes the worst: a send a moment ago. */
 export function countSends({ memory, now }: MachineScope): void {
   const { ending } = memory;
   if (ending && ending.sends === undefined)

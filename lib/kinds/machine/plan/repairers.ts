@@ -13,7 +13,7 @@ function undertaken({ findings }: StateRecord): string[] {
     .map(({ resourceId }) => resourceId.toLowerCase());
 }
 
-/** The profiles, in lower case, that a machine set out to repair and has not been able to. */
+/** The profiles, in lower case, that a machine set out to repair and could not. */
 export const unrepaired = (record: StateRecord | undefined): string[] =>
   record && !isRepairing(record.status) ? undertaken(record) : [];
 
@@ -23,7 +23,7 @@ export class Repairers {
   private readonly failed: Set<string>;
   private readonly fighters: Map<string, string>;
 
-  /** @param leftUntil how long a machine leaves a repair to the one that is fighting over it. */
+  /** @param leftUntil until when the others defer to a machine whose repair keeps being undone. */
   constructor(
     records: StateRecord[],
     private readonly leftUntil: () => number,
@@ -34,7 +34,7 @@ export class Repairers {
     this.fighters = new Map(fighting.flatMap((record) => undertaken(record).map((profile) => [profile, record.name])));
   }
 
-  /** Ask in order of name. */
+  /** Call this in name order, so that the first machine that is free to repair does. */
   review(plan: Plan<unknown>, record: StateRecord): { skip?: boolean; hints?: Hints } {
     const slowed = this.slowedBy(plan, record);
     return slowed
@@ -42,7 +42,7 @@ export class Repairers {
       : { skip: this.leavesToAnother(plan, record) };
   }
 
-  /** The other machine that has slowed down the repair which this plan would make. Meanwhile neither is Ready. */
+  /** The other machine that is backing off from the repair which this plan would make. Meanwhile neither is Ready. */
   private slowedBy(
     { actions }: Plan<unknown>,
     { name }: StateRecord,

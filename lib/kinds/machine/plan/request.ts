@@ -15,7 +15,7 @@ import { hasInstanceGroups, isSpotTemplate, primaryOf } from './template.js';
 import type { LaunchOrder } from './types.js';
 
 function ebsOf(disk: Disk, base: EbsBlockDevice = {}): EbsBlockDevice {
-  // Speeds belong to a type, so the template's go with the template's type.
+  // IOPS and throughput depend on the volume type, so drop the template's if the item changes the type.
   const kept = disk.type && disk.type !== base.VolumeType ? { ...base, Iops: undefined, Throughput: undefined } : base;
   return {
     ...kept,
@@ -107,7 +107,7 @@ export function launchRequest(
     ...networkOf(order, template),
     BlockDeviceMappings,
     IamInstanceProfile: snapshot.profile ? { Name: snapshot.profile } : undefined,
-    // An account's default may turn metadata tags on, and a cluster's tag would then sink the launch.
+    // Always explicit: an account's default may turn metadata tags on, and EC2 then refuses a cluster's tag key.
     MetadataOptions: {
       HttpEndpoint: metadata?.HttpEndpoint,
       HttpProtocolIpv6: metadata?.HttpProtocolIpv6,

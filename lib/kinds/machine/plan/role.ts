@@ -132,7 +132,7 @@ export function ensureRole(scope: InstanceScope): void {
     message: `${view.id} has ${has}, not ${name}.`,
   } as const;
   if (!ensureProfile(scope, spec) || !profile) {
-    // Its own profile cannot be put back yet, but that it has another, or none, is news all the same.
+    // The right profile cannot be attached yet. Still report that the instance has another, or none.
     const action = profileObstacle(scope, spec, name) ? 'none' : 'repair';
     if (builder.checkState('role', name).seen && !met) builder.flag({ ...drift, about: 'role', action });
     return;

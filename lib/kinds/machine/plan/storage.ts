@@ -21,7 +21,7 @@ function ensureDeleteOnTermination(
 
 /**
  * The devices whose volumes would be deleted with the instance though the item says that they stay.
- * One edit can ask for that and for the instance's end, leaving no time in between to put it right.
+ * One edit can both ask for that and end the instance, so the flag must be set just before terminating.
  */
 export function endangeredDevices({ rootVolume, volumes = [] }: Machine, view: InstanceView): string[] {
   const stays = ({ id, device }: Attached): boolean =>
@@ -33,7 +33,7 @@ export function endangeredDevices({ rootVolume, volumes = [] }: Machine, view: I
   return view.volumes.filter((one) => one.deleteOnTermination && stays(one)).map(({ device }) => device);
 }
 
-/** What Muster ended or released lets go of a volume or an address in a while. After that it is a holder like any. */
+/** An instance that Muster just ended or released may still show as the holder. For one window, that is no conflict. */
 const isLettingGo = ({ memory, tracked, now, timing }: InstanceScope, holder: string): boolean =>
   (memory.departed?.includes(holder) ?? false) && now - tracked.since < timing.window;
 

@@ -12,7 +12,7 @@ import { hasStaleMark } from './witness.js';
 export const tagsOfPart = ({ observed }: MachineScope, id: string): Tags | undefined =>
   (observed.interfaces.get(id) ?? observed.volumes.get(id))?.tags ?? observed.partTags?.get(id);
 
-/** The attached interfaces and volumes that are Muster's to tag. The first full sight settles which they are. */
+/** The attached interfaces and volumes that are Muster's to tag. Fixes `tracked.parts` once all have been seen. */
 export function partsOf(scope: MachineScope, tracked: InstanceRecord, view: InstanceView, spec?: Machine): string[] {
   const attached = [...view.interfaces, ...view.volumes].map(({ id }) => id);
   const borrowed = new Set(spec?.volumes?.map(({ volumeId }) => volumeId));
@@ -42,7 +42,7 @@ const listed = (keys: string[]): string =>
     .map((key) => (/^[\w:/.-]+$/.test(key) ? key : quote(key)))
     .join(', ') + (keys.length > 8 ? ` and ${keys.length - 8} more` : '');
 
-/** @returns the keys that it asked to set, or undefined if the resource is as wished. */
+/** @returns the keys that it asked to set, or undefined if the tags are as desired. */
 function ensureTagsOf(
   { builder, tracked }: InstanceScope,
   id: string,

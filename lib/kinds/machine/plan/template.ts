@@ -14,7 +14,7 @@ export const hasInstanceGroups = (template?: Template): boolean => Boolean(templ
 export const isSpotTemplate = (template?: Template): boolean =>
   template?.data.InstanceMarketOptions?.MarketType === 'spot';
 
-/** Why a launch from this template would fail, or break a promise. */
+/** Why a launch from this template would fail, or would not give what the item asks for. */
 export function templateComplaint({ spec, type, subnetId }: Choice, template: Template): string | undefined {
   const { data } = template;
   const lacks = [

@@ -1,4 +1,4 @@
-/** The calls that end an instance. Each is planned only with the gate's consent, and put to it again as it is sent. */
+/** Plans the calls that terminate or release an instance. The gate is asked now, and again as each is sent. */
 import { ensure } from '../../../engine/plan/check.js';
 import { offerToReaper } from '../../../engine/plan/gate/verdict.js';
 import { granted } from '../../../model/gate.js';
@@ -23,7 +23,7 @@ function terminate({ builder, observed, place, timing }: MachineScope, view: Ins
   const stripped = tagValue(view.tags, TAG.deployment) !== place.deployment;
   ensure(builder, {
     id: `terminate:${view.id}`,
-    // Lifting the protection starts a new track, which ends the pause after a refusal.
+    // Lifting the protection changes `desired`, which restarts the check and ends the backoff after a refusal.
     desired: observed.protected ?? false,
     met: false,
     goal: summary,
@@ -134,7 +134,7 @@ export function planEnding(
     terminate(scope, view);
   } else if (release(scope, ending, tracked, view) && builder.mayForget()) {
     noteDeparted(memory, tracked.id);
-    // Left for the next plan to drop, it would cost an execution.
+    // Drop the check now: leaving that to the next plan would cost an execution.
     delete builder.reconcileState.checks.release;
     memory.instance = undefined;
     return undefined;

@@ -1,4 +1,4 @@
-/** The changes of a machine's memory that mark the turns of its life. Each writes on the copy that it is given. */
+/** The named changes of a machine's memory. Each mutates the copy that it is given, or returns a new value. */
 import { type Timing, backoff } from '../../../model/timing.js';
 import { type InstanceRecord, type LaunchBackoff, type MachineMemory, mayHaveBeenSent } from '../memory.js';
 import type { Machine } from '../spec.js';
@@ -11,7 +11,7 @@ export const REPLACE_TOKENS_KEPT = 4096;
 const appended = (list: string[] | undefined, entry: string, most: number): string[] =>
   [...(list ?? []).filter((one) => one !== entry), entry].slice(-most);
 
-/** @param wanted no ending covers its instance, so the machine may take that back. */
+/** Marks any live instance with this token as a duplicate. @param wanted the machine may still take it back. */
 export function retire(memory: MachineMemory, token: string, wanted = false): void {
   memory.retiredTokens = appended(memory.retiredTokens, token, RETIRED_TOKENS_KEPT);
   if (wanted) memory.givenUp = appended(memory.givenUp, token, RETIRED_TOKENS_KEPT);
@@ -22,7 +22,7 @@ function without(list: string[] | undefined, ...entries: (string | undefined)[])
   return rest?.length ? rest : undefined;
 }
 
-/** The reaper loses its proof that these tokens' instances are spare. */
+/** Without a retired token, the reaper has no proof that an instance is a duplicate, and never ends it. */
 export function unretire(memory: MachineMemory, ...tokens: (string | undefined)[]): void {
   memory.retiredTokens = without(memory.retiredTokens, ...tokens);
   memory.givenUp = without(memory.givenUp, ...tokens);
@@ -54,7 +54,7 @@ export function useUp(memory: MachineMemory, replaceToken: string): void {
   Object.assign(memory, { image: undefined, givenUp: undefined });
 }
 
-/** A token that is present at a launch, adoption or take-back has done its work. */
+/** A launch, adoption or take-back satisfies the item's `replaceToken`, so that it does not replace once more. */
 export function useReplaceToken(memory: MachineMemory, spec: Machine): void {
   const token = newReplaceToken(spec, memory);
   if (!token) return;
@@ -104,7 +104,7 @@ export function delayLaunch(
   memory.launchBackoff = { ...why, count, until: now + backoff(count, first, 2, most) };
 }
 
-/** An instance died young. The first that had run is replaced at once; the pauses then grow steeply. */
+/** An instance died soon after launch. The first that had run is replaced at once; then the backoff grows steeply. */
 export function noteDeath(memory: MachineMemory, message: string, ran: boolean, now: number, timing: Timing): void {
   const count = (memory.deaths = (memory.deaths ?? 0) + 1) - (ran ? 1 : 0);
   if (count === 0) return;
@@ -117,7 +117,7 @@ export function noteDeath(memory: MachineMemory, message: string, ran: boolean, 
   };
 }
 
-/** What outlives a deletion: the proofs about past instances, and the tokens that must not replace again. */
+/** What outlives a deletion: the record of past instances, and the tokens that must not replace again. */
 export const tombstoneMemory = ({ retiredTokens, departed, usedReplaceTokens }: MachineMemory): MachineMemory => ({
   retiredTokens,
   departed,

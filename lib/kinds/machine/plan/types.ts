@@ -1,3 +1,4 @@
+/** What a Machine's planner is given, the actions that it can plan, and the scope that its parts share. */
 import type { PlanBuilder } from '../../../engine/plan/builder.js';
 import type { Action, Plan, PlanInput } from '../../../engine/plan/types.js';
 import type { Reading } from '../../../model/item.js';
@@ -15,7 +16,7 @@ export interface ClusterFacts {
 }
 
 export interface MachineObserved {
-  /** All that have one of its tokens, and any that it holds or would adopt. Undefined if EC2 was not asked. */
+  /** All that have one of its tokens, and any that it tracks or would adopt. Undefined if EC2 was not asked. */
   instances?: Sighting[];
   /** Those attached to its instance, and the volumes and address that its item names. */
   interfaces: ReadonlyMap<string, InterfaceView>;
@@ -23,14 +24,14 @@ export interface MachineObserved {
   addresses: ReadonlyMap<string, AddressView>;
   /** In place of `interfaces` and `volumes`, when their tags are all that matters. */
   partTags?: ReadonlyMap<string, Tags>;
-  /** Read only when it matters. */
+  /** The instance's termination protection. It costs a call, so it is read only when it matters. */
   protected?: boolean;
   /** The profile that its item asks for; and, if a per-role profile lacks its role, whether IAM has that role. */
   profile?: ProfileView;
   roleExists?: boolean;
   /** By name: the item's cluster, and the instance's. */
   clusters: ReadonlyMap<string, ClusterFacts>;
-  /** For a machine that was turned away: the deployment is now under `maxMachines`. */
+  /** For a machine that is `overQuota`: the deployment is now under `maxMachines`. */
   quotaFree?: boolean;
 }
 
@@ -70,7 +71,7 @@ export type Operation =
       /** The instance comes last. */
       resources: { id: string; full: boolean }[];
       keys: string[];
-      /** The user's own, which follow a replacement. */
+      /** The user's own volumes and address, to be freed for the replacement. */
       volumeIds: string[];
       associationId?: string;
     };
@@ -79,7 +80,7 @@ export type MachineAction = Action & { step: MachineStep } & Operation;
 export type MachineInput = PlanInput<Machine, MachineMemory, MachineObserved>;
 export type MachinePlan = Plan<MachineMemory, MachineAction>;
 
-/** A plan in the making. `memory` is a copy, to be written on. */
+/** What the parts of the planner share. `memory` is a copy, which they mutate. */
 export interface MachineScope extends MachineInput {
   builder: PlanBuilder<Machine, MachineMemory, MachineObserved, MachineAction>;
   memory: MachineMemory;

@@ -12,7 +12,7 @@ const LONGEST_GAP_MINUTES = 3;
 const SHORTEST_GAP_MS = 15 * SECOND_MS;
 
 /**
- * Notes a successful read that did not show the instance, and makes sure of the next.
+ * Notes a successful read that did not show the instance, and schedules the next.
  * @returns whether such reads now span a whole window.
  */
 export function noteMiss({ builder, readAt, now, timing }: MachineScope, misses: Misses): boolean {
@@ -33,7 +33,7 @@ export const withoutMisses = <T extends Misses>(one: T): T => ({
 });
 
 /**
- * Settles what becomes of an instance that is out of sight, should it come back. Call it while the record still holds
+ * Decides what becomes of an instance that EC2 does not show, should it reappear. Call it while the record still has
  * the instance or its claim. Only a retired token lets the reaper end it.
  */
 export function giveUp(scope: MachineScope, token: string | undefined): void {

@@ -1,4 +1,4 @@
-/** What an instance's own tags and token say of whose it is. They are a second witness, beside the record. */
+/** What an instance's own tags and token say of whose it is. The record may be stale, so the gate checks these too. */
 import type { InstanceView } from '../../../model/observed.js';
 import { TAG, tagValue } from '../../../model/tags.js';
 import { machineTokenPrefix } from '../../../model/token.js';
@@ -19,7 +19,7 @@ export interface Owner {
 
 const has = ({ tags }: InstanceView, key: string): boolean => tagValue(tags, key) !== undefined;
 
-/** A read that shows no tag at all cannot show a mark either. Muster tags a stripped instance before it ends it. */
+/** A read with no tags at all may be hiding `muster:released`. So Muster tags a stripped instance before ending it. */
 export const showsTags = ({ tags }: InstanceView): boolean => Object.keys(tags).length > 0;
 
 export const isMarkedReleased = (view: InstanceView): boolean => has(view, TAG.released);
@@ -51,7 +51,7 @@ export function otherAdopter(view: Sighting, own: Owner): Owner | undefined {
 export const hasStaleMark = ({ staleMark, adopted, ready, fixed }: InstanceRecord): boolean =>
   staleMark ?? (adopted ? !ready : fixed.launchTemplate !== undefined);
 
-/** Why the record that holds the instance has to let go of it, as a sentence without its full stop. */
+/** Why the record must stop tracking the instance, as a sentence without its full stop. */
 export function whyDisowned(view: Sighting, tracked: InstanceRecord, own: Owner): string | undefined {
   const adopter = otherAdopter(view, own);
   if (adopter) {

@@ -150,7 +150,7 @@ function planAbsent(builder: ProfileBuilder, memory: ProfileMemory): ProfilePlan
   const request = applyVerdict(builder, mayEndProfile(builder.input), 'OrphanRecord');
   if (!request) return planHeld(builder);
   const retain = request.action === 'release';
-  // The mark is the profile's own word, and is never overruled.
+  // A profile that is marked released is never deleted, whatever the policy says.
   if (released && !retain) return builder.finish(leftInIam, undefined);
   const ending = { cause: request.id, terms: request.terms };
   const fix: ProfileAction = retain
