@@ -22,9 +22,9 @@ export class Batch {
   constructor(private readonly ctx: Context) {}
 
   /** If `task` fails, only `signals` are delivered again, and the rest of the batch goes on. */
-  async attempt(signals: Signal[], work: () => Promise<unknown>): Promise<void> {
+  async attempt(signals: Signal[], task: () => Promise<unknown>): Promise<void> {
     try {
-      await work();
+      await task();
     } catch (error) {
       if (error instanceof Unreadable) return this.ctx.log.warn('left an event to the sweep', { error: error.message });
       this.ctx.log.error('could not follow some events, which will come again', { error });
@@ -34,9 +34,9 @@ export class Batch {
 
   async attemptEach<T extends { signals: Signal[] }>(
     entries: Iterable<T>,
-    work: (entry: T) => Promise<unknown>,
+    task: (entry: T) => Promise<unknown>,
   ): Promise<void> {
-    await forEachSettled(entries, (entry) => this.attempt(entry.signals, () => work(entry)));
+    await forEachSettled(entries, (entry) => this.attempt(entry.signals, () => task(entry)));
   }
 
   /** Pass `record` if it was read: a wake overwrites `actors`, and would otherwise lose those not yet reported. */

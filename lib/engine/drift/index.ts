@@ -48,7 +48,7 @@ export async function drift(listeners: Listener[], ctx: Context, event: unknown)
   const batch = new Batch(ctx);
   await Promise.all(listeners.map((listen) => listen(ctx, signals, batch)));
   await batch.wakeAll();
-  const endings = signals.flatMap((signal) => (signal.ended ? [{ ended: signal.ended, signals: [signal] }] : []));
-  await batch.attemptEach(endings, ({ ended }) => replaceExecution(ctx, ended));
+  const executions = signals.flatMap((signal) => (signal.ended ? [{ ended: signal.ended, signals: [signal] }] : []));
+  await batch.attemptEach(executions, ({ ended }) => replaceExecution(ctx, ended));
   return failedAt(messages.filter(({ signal }) => batch.failed.has(signal)).map(({ messageId }) => messageId));
 }

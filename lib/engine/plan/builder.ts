@@ -27,7 +27,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
   private readonly findings = new Map<string, Finding>();
   private readonly earlierChecks: ReconcileState['checks'];
   private wait?: Wait;
-  private held = false;
+  private isBackingOff = false;
 
   constructor(readonly input: PlanInput<S, M, O>) {
     const { reconcileState, fresh } = currentState(input, input.now);
@@ -56,7 +56,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     if (this.paused) {
       const how = this.input.paused ? 'The deployment is paused (muster resume)' : 'The item is paused';
       this.troubles.push({ reason: 'Paused', message: `${how}, so Muster does not ${action.summary}.` });
-    } else if (failure?.step === action.step && this.isPutOff(failure)) this.held = true;
+    } else if (failure?.step === action.step && this.isPutOff(failure)) this.isBackingOff = true;
     else this.actions.push(action);
   }
 
@@ -112,7 +112,7 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     const { reason, message } = this.troubles[0] ?? status;
     const isHidden = this.input.paused && this.troubles.findIndex((one) => one.reason === 'Paused') > 0;
     this.reconcileState.heldByPause = isHidden || undefined;
-    const idle = this.actions.length === 0 && !this.held;
+    const idle = this.actions.length === 0 && !this.isBackingOff;
     return {
       content: {
         status: {

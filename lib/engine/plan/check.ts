@@ -28,14 +28,14 @@ export interface Check<A extends Action> {
 }
 
 /** The wait before the next repair. The first few are short, and only let reads catch up with a write. */
-function pauseAfter(tries: number, timing: Timing): number {
+function waitAfter(tries: number, timing: Timing): number {
   if (tries < REPAIRS_BEFORE_CONFLICT) return backoff(tries, timing.second, 4, timing.minute);
   return backoff(tries - REPAIRS_BEFORE_CONFLICT + 1, timing.minute, 2, 60 * timing.minute);
 }
 
 /** When a run of repairs is forgotten. It allows a whole sweep, since no event may report the next undoing. */
-const calmAt = ({ tries = 0, triedAt = 0 }: CheckState, timing: Timing): number =>
-  triedAt + 2 * pauseAfter(tries, timing) + timing.window + timing.sweep;
+const forgetAt = ({ tries = 0, triedAt = 0 }: CheckState, timing: Timing): number =>
+  triedAt + 2 * waitAfter(tries, timing) + timing.window + timing.sweep;
 
 /** @returns whether the check is met. */
 export function ensure<S extends Spec, M, O, A extends Action>(
@@ -44,15 +44,14 @@ export function ensure<S extends Spec, M, O, A extends Action>(
 ): boolean {
   const { now, timing } = builder.input;
   const { drift, fix, blocked, slow } = check;
-  const checkState = builder.checkState(check.id, check.desired);
+  const state = builder.checkState(check.id, check.desired);
   const forget = { tries: undefined, triedAt: undefined, conflict: undefined };
   // While all is well, an old count is left in place: clearing it would cost an execution.
-  const mayCalm = check.met ? checkState.conflict : checkState.unmetSince === undefined;
-  if (mayCalm && now >= calmAt(checkState, timing)) Object.assign(checkState, forget);
-  if (!check.met && fix && checkState.seen && drift && (checkState.tries ?? 0) >= REPAIRS_BEFORE_CONFLICT)
-    checkState.conflict = true;
+  const mayForget = check.met ? state.conflict : state.unmetSince === undefined;
+  if (mayForget && now >= forgetAt(state, timing)) Object.assign(state, forget);
+  if (!check.met && fix && state.seen && drift && (state.tries ?? 0) >= REPAIRS_BEFORE_CONFLICT) state.conflict = true;
   const conflict =
-    checkState.conflict &&
+    state.conflict &&
     drift &&
     `Something keeps undoing Muster's repair of ${drift.resourceId}, so it repairs ever more slowly.`;
   if (conflict)
@@ -65,13 +64,13 @@ export function ensure<S extends Spec, M, O, A extends Action>(
     });
 
   if (check.met) {
-    Object.assign(checkState, checkState.seen ? {} : forget, { seen: true, unmetSince: undefined, failure: undefined });
-    if (checkState.conflict) builder.waitUntil(calmAt(checkState, timing));
+    Object.assign(state, state.seen ? {} : forget, { seen: true, unmetSince: undefined, failure: undefined });
+    if (state.conflict) builder.waitUntil(forgetAt(state, timing));
     return true;
   }
 
-  checkState.unmetSince ??= now;
-  const drifted = drift && (checkState.seen || drift.always) ? drift : undefined;
+  state.unmetSince ??= now;
+  const drifted = drift && (state.seen || drift.always) ? drift : undefined;
   if (drifted) {
     const { type, resourceId, message } = drifted;
     builder.flag({ type, resourceId, message, about: check.id, action: blocked ? 'none' : 'repair' });
@@ -80,22 +79,20 @@ export function ensure<S extends Spec, M, O, A extends Action>(
     builder.troubles.push(blocked);
     return false;
   }
-  if (builder.isPutOff(checkState.failure)) return false;
+  if (builder.isPutOff(state.failure)) return false;
 
   const dueAt =
-    checkState.triedAt === undefined
-      ? now
-      : checkState.triedAt + Math.max(pauseAfter(checkState.tries ?? 0, timing), slow?.every ?? 0);
-  if (!fix) builder.poll(checkState.unmetSince, slow?.every ?? 5 * timing.second, slow?.step);
+    state.triedAt === undefined ? now : state.triedAt + Math.max(waitAfter(state.tries ?? 0, timing), slow?.every ?? 0);
+  if (!fix) builder.poll(state.unmetSince, slow?.every ?? 5 * timing.second, slow?.step);
   else if (dueAt > now) builder.waitUntil(dueAt, slow?.step);
   else builder.act({ ...fix, check: check.id });
 
   const goal = check.goal ?? fix?.summary ?? `see ${check.id}`;
   // The last error stands while it is tried again, so that the status does not flap.
-  if (checkState.failure?.failures) builder.troubles.push(checkState.failure);
+  if (state.failure?.failures) builder.troubles.push(state.failure);
   else if (conflict) builder.troubles.push({ reason: 'RepairConflict', message: conflict });
   else if (drifted) builder.troubles.push({ reason: 'Drifted', message: drifted.message });
-  else if (now - checkState.unmetSince < Math.max(timing.window, MINUTE_MS)) builder.underWay.push(goal);
+  else if (now - state.unmetSince < Math.max(timing.window, MINUTE_MS)) builder.underWay.push(goal);
   else builder.troubles.push({ reason: 'Updating', message: `Muster is still trying to ${goal}.` });
   return false;
 }

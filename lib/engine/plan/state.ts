@@ -4,51 +4,48 @@ import type { Trouble } from '../../model/status.js';
 import { SECOND_MS, type Timing, backoff } from '../../model/timing.js';
 import type { Action } from './types.js';
 
-const mapChecks = (
-  reconcileState: ReconcileState,
-  change: (checkState: CheckState) => CheckState,
-): ReconcileState['checks'] =>
-  Object.fromEntries(Object.entries(reconcileState.checks).map(([id, checkState]) => [id, change(checkState)]));
+const mapChecks = (state: ReconcileState, change: (check: CheckState) => CheckState): ReconcileState['checks'] =>
+  Object.fromEntries(Object.entries(state.checks).map(([id, check]) => [id, change(check)]));
 
 /** The state, brought up to date with the item. `fresh`: an edit or `muster retry` has ended every backoff. */
 export function currentState(
   { item, record, readAt }: Resource,
   now: number,
 ): { reconcileState: ReconcileState; fresh: boolean } {
-  const reconcileState = { ...record.reconcileState };
-  let fresh = (record.retryAt ?? 0) > (reconcileState.retriedAt ?? 0);
-  reconcileState.retriedAt = record.retryAt;
-  if (record.restoredAt !== reconcileState.restoredAt) {
-    Object.assign(reconcileState, { restoredAt: record.restoredAt, unconfirmed: true, permitted: undefined });
+  const state = { ...record.reconcileState };
+  let fresh = (record.retryAt ?? 0) > (state.retriedAt ?? 0);
+  state.retriedAt = record.retryAt;
+  if (record.restoredAt !== state.restoredAt) {
+    Object.assign(state, { restoredAt: record.restoredAt, unconfirmed: true, permitted: undefined });
   }
   if (item.state === 'absent') {
-    fresh ||= reconcileState.absentSince === undefined;
-    reconcileState.absentSince ??= now;
+    fresh ||= state.absentSince === undefined;
+    state.absentSince ??= now;
   } else {
-    const edited = item.hash !== reconcileState.itemHash || reconcileState.absentSince !== undefined;
+    const edited = item.hash !== state.itemHash || state.absentSince !== undefined;
     const removedBy = record.removal ? record.removal.at + SECOND_MS : 0;
-    const putBack = removedBy <= readAt && removedBy > (reconcileState.itemSince ?? 0);
-    if (edited || putBack) reconcileState.itemSince = readAt;
-    if (item.state === 'valid' && (edited || reconcileState.unconfirmed)) reconcileState.termsSince = readAt;
-    if (item.state === 'valid') Object.assign(reconcileState, { terms: item.terms, unconfirmed: undefined });
-    Object.assign(reconcileState, { itemHash: item.hash, itemPaused: item.paused || undefined });
-    Object.assign(reconcileState, { absentSince: undefined, permitted: undefined });
+    const putBack = removedBy <= readAt && removedBy > (state.itemSince ?? 0);
+    if (edited || putBack) state.itemSince = readAt;
+    if (item.state === 'valid' && (edited || state.unconfirmed)) state.termsSince = readAt;
+    if (item.state === 'valid') Object.assign(state, { terms: item.terms, unconfirmed: undefined });
+    Object.assign(state, { itemHash: item.hash, itemPaused: item.paused || undefined });
+    Object.assign(state, { absentSince: undefined, permitted: undefined });
     fresh ||= edited;
   }
-  if (!fresh) return { reconcileState, fresh };
-  const checks = mapChecks(reconcileState, ({ desiredHash, seen }) => ({ desiredHash, seen }));
-  return { reconcileState: { ...reconcileState, checks, failure: undefined }, fresh };
+  if (!fresh) return { reconcileState: state, fresh };
+  const checks = mapChecks(state, ({ desiredHash, seen }) => ({ desiredHash, seen }));
+  return { reconcileState: { ...state, checks, failure: undefined }, fresh };
 }
 
-export function noteDone(reconcileState: ReconcileState, { check }: Action, now: number): ReconcileState {
-  const checkState = check === undefined ? undefined : reconcileState.checks[check];
-  if (check === undefined || !checkState) return reconcileState;
-  const tried = { ...checkState, tries: (checkState.tries ?? 0) + 1, triedAt: now, failure: undefined };
-  return { ...reconcileState, checks: { ...reconcileState.checks, [check]: tried } };
+export function noteDone(state: ReconcileState, { check }: Action, now: number): ReconcileState {
+  const earlier = check === undefined ? undefined : state.checks[check];
+  if (check === undefined || !earlier) return state;
+  const tried = { ...earlier, tries: (earlier.tries ?? 0) + 1, triedAt: now, failure: undefined };
+  return { ...state, checks: { ...state.checks, [check]: tried } };
 }
 
 export function noteFailed(
-  reconcileState: ReconcileState,
+  state: ReconcileState,
   { step, check }: Omit<Action, 'summary'>,
   trouble: Trouble,
 ): ReconcileState {
@@ -57,28 +54,27 @@ export function noteFailed(
     step,
     failures: before?.step === step ? before.failures : 0,
   });
-  const checkState = check === undefined ? undefined : reconcileState.checks[check];
-  if (check === undefined || !checkState) return { ...reconcileState, failure: after(reconcileState.failure) };
+  const earlier = check === undefined ? undefined : state.checks[check];
+  if (check === undefined || !earlier) return { ...state, failure: after(state.failure) };
   return {
-    ...reconcileState,
-    checks: { ...reconcileState.checks, [check]: { ...checkState, failure: after(checkState.failure) } },
+    ...state,
+    checks: { ...state.checks, [check]: { ...earlier, failure: after(earlier.failure) } },
   };
 }
 
 /** A step's retries are spent. What it failed at backs off, for longer each time, so that other steps can run. */
-export function noteGivenUp(reconcileState: ReconcileState, step: string, now: number, timing: Timing): ReconcileState {
+export function noteGivenUp(state: ReconcileState, step: string, now: number, timing: Timing): ReconcileState {
   const isOpen = (failure?: Failure): failure is Failure => failure?.step === step && failure.until === undefined;
   const putOff = (failure: Failure): Failure => {
     const failures = failure.failures + 1;
     return { ...failure, failures, until: now + backoff(failures, timing.minute, 2, 15 * timing.minute) };
   };
-  const checks = mapChecks(reconcileState, (checkState) =>
-    isOpen(checkState.failure) ? { ...checkState, failure: putOff(checkState.failure) } : checkState,
+  const checks = mapChecks(state, (check) =>
+    isOpen(check.failure) ? { ...check, failure: putOff(check.failure) } : check,
   );
-  if (isOpen(reconcileState.failure)) return { ...reconcileState, checks, failure: putOff(reconcileState.failure) };
-  if (Object.values(reconcileState.checks).some((checkState) => isOpen(checkState.failure)))
-    return { ...reconcileState, checks };
+  if (isOpen(state.failure)) return { ...state, checks, failure: putOff(state.failure) };
+  if (Object.values(state.checks).some((check) => isOpen(check.failure))) return { ...state, checks };
   const message = `The step ${step} timed out or crashed each time; its function's log has the cause.`;
-  const { failure } = noteFailed(reconcileState, { step }, { reason: 'AwsError', message });
-  return { ...reconcileState, failure: putOff(failure!) };
+  const { failure } = noteFailed(state, { step }, { reason: 'AwsError', message });
+  return { ...state, failure: putOff(failure!) };
 }

@@ -54,7 +54,7 @@ export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken
   const due = [
     ...new Set([...permits.keys(), ...comparison.due.sort((a, b) => (a.revisitAt ?? 0) - (b.revisitAt ?? 0))]),
   ];
-  const odd = [...listing.resources.values()].filter(
+  const ofUnknownKind = [...listing.resources.values()].filter(
     (resource) =>
       !ctx.kinds.has(resource.record.kind) &&
       !listing.broken.has(keyText(resource.record)) &&
@@ -74,7 +74,7 @@ export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken
           () => wake(ctx, record, { ...comparison.hints.get(record), ...permits.get(record) }),
         ] as const,
     ),
-    ...odd.map(({ record }) => [keyText(record), () => reportUnknownKind(ctx, record)] as const),
+    ...ofUnknownKind.map(({ record }) => [keyText(record), () => reportUnknownKind(ctx, record)] as const),
   ]);
   const undone = await forEachSettled(
     chores,

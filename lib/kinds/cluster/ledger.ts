@@ -70,7 +70,7 @@ export function join(entries: Entry[], cluster: string, tags: Tags): Entry[] {
 }
 
 /** Takes the cluster off all but `wanted`. An entry for a tag of the user's goes with its last cluster. */
-export function leave(entries: Entry[], cluster: string, wanted: Tags): Entry[] {
+export function withdraw(entries: Entry[], cluster: string, wanted: Tags): Entry[] {
   const left = outgrown(entries, cluster, wanted);
   return entries.flatMap((entry) => {
     if (!left.includes(entry)) return [entry];

@@ -6,7 +6,7 @@ import { confirm } from '../../engine/confirm.js';
 import { wake } from '../../engine/wake.js';
 import type { Tags } from '../../model/tags.js';
 import type { Context } from '../../store/context.js';
-import { beginSend, dueAt, endReturn, endSend, isOurs, join, keptBy, leave } from './ledger.js';
+import { beginSend, dueAt, endReturn, endSend, isOurs, join, keptBy, withdraw } from './ledger.js';
 import type { ClusterContext } from './owned.js';
 import { mayReturnTags } from './plan/gate.js';
 import { changeLedger } from './rows.js';
@@ -37,7 +37,7 @@ export async function addSharedTags(ctx: Context, cluster: string, resourceId: s
 export async function returnSharedTags(step: ClusterContext, resourceId: string, wanted: Tags): Promise<void> {
   const { ctx } = step;
   const cluster = step.input.record.name;
-  const entries = await changeLedger(ctx, resourceId, (before) => leave(before, cluster, wanted));
+  const entries = await changeLedger(ctx, resourceId, (before) => withdraw(before, cluster, wanted));
   const due = keptBy(entries, cluster, wanted).filter((entry) => dueAt(entry, ctx.timing) <= ctx.now());
   if (due.length === 0) return;
   const ours = due.filter(isOurs);

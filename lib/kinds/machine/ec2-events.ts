@@ -10,19 +10,19 @@ import type { Context } from '../../store/context.js';
 import { readableRecord } from '../../store/readable.js';
 import { stateTable } from '../../store/tables.js';
 import type { MachineMemory } from './memory.js';
-import { type Concerned, judgeUntracked } from './untracked.js';
+import { type Mentioned, judgeUntracked } from './untracked.js';
 
-async function instancesConcerned({ aws }: Context, mentions: Mentions, batch: Batch): Promise<Concerned[]> {
-  const concerned = new Map<string, Concerned>();
+async function instancesMentioned({ aws }: Context, mentions: Mentions, batch: Batch): Promise<Mentioned[]> {
+  const mentioned = new Map<string, Mentioned>();
   const add = (id: string | undefined, resourceId: string): void => {
     if (!id) return;
     const signals = mentions.of(resourceId);
-    const entry = concerned.get(id) ?? { id, signals: [], actors: [] };
+    const entry = mentioned.get(id) ?? { id, signals: [], actors: [] };
     // An interface's groups are its instance's attribute, and their finding names the instance.
     const onInstance = signals.filter(({ call }) => call === 'ModifyNetworkInterfaceAttribute');
     entry.signals.push(...signals);
     entry.actors.push(...actorsOf(signals, resourceId), ...actorsOf(onInstance, id));
-    concerned.set(id, entry);
+    mentioned.set(id, entry);
   };
   // An event that attaches or detaches something names the instance too.
   for (const id of mentions.ids(/^i-/)) add(id, id);
@@ -38,7 +38,7 @@ async function instancesConcerned({ aws }: Context, mentions: Mentions, batch: B
     for (const { id, attachments } of await getVolumes(aws, volumeIds))
       for (const { instanceId } of attachments) add(instanceId, id);
   });
-  return [...concerned.values()];
+  return [...mentioned.values()];
 }
 
 const isInstanceId = (id: string): boolean => id.startsWith('i-');
@@ -53,13 +53,13 @@ function isNews({ state }: Signal, { status, memory, lease }: StateRecord<Machin
 
 export async function followEc2Events(ctx: Context, signals: Signal[], batch: Batch): Promise<void> {
   const mentions = new Mentions(signals);
-  const untracked: Concerned[] = [];
-  await batch.attemptEach(await instancesConcerned(ctx, mentions, batch), async (concerned) => {
-    const [key] = await queryIndex(stateTable(ctx), INSTANCE_INDEX, 'instanceId', concerned.id);
+  const untracked: Mentioned[] = [];
+  await batch.attemptEach(await instancesMentioned(ctx, mentions, batch), async (mentioned) => {
+    const [key] = await queryIndex(stateTable(ctx), INSTANCE_INDEX, 'instanceId', mentioned.id);
     const row = key && (await getRow(stateTable(ctx), key));
-    if (!row) return void untracked.push(concerned);
+    if (!row) return void untracked.push(mentioned);
     const record = readableRecord<MachineMemory>(row);
-    if (concerned.signals.some((signal) => isNews(signal, record))) batch.addWake(record, concerned, record);
+    if (mentioned.signals.some((signal) => isNews(signal, record))) batch.addWake(record, mentioned, record);
   });
   await judgeUntracked(ctx, untracked, batch);
 }

@@ -72,9 +72,9 @@ async function followProfile(
   const isMachine = ({ kind }: Referrer): boolean => kind === 'Machine';
   // A profile's tags matter only to its own item, not to its machines or to `watch`.
   const signals = all.filter(({ call }) => !TAG_CALLS.has(call));
-  const concerned =
+  const toWake =
     signals.length > 0 ? await fewestToWake(ctx, name, users, signals) : users.filter((user) => !isMachine(user));
-  for (const user of concerned) batch.addWake(user, { signals: all, actors: actorsOf(all, name) });
+  for (const user of toWake) batch.addWake(user, { signals: all, actors: actorsOf(all, name) });
   if (signals.length > 0 && isWatchedProfile(name, ctx.settings))
     await judgeWatched(ctx, name, signals, users.some(isMachine));
 }

@@ -10,9 +10,9 @@ import { machineTokenPrefix } from '../../model/token.js';
 import type { Context } from '../../store/context.js';
 import { stateTable } from '../../store/tables.js';
 import type { Claim, InstanceRecord, MachineMemory } from './memory.js';
-import { type Refusal, noteDeclined, noteRefusal } from './plan/claim.js';
+import { type LaunchRefusal, noteDeclined, noteRefusal } from './plan/claim.js';
 import { launchRequest } from './plan/request.js';
-import { delayLaunch, holdExisting, holdLaunched, useReplaceToken } from './plan/transitions.js';
+import { delayLaunch, trackExisting, trackLaunched, useReplaceToken } from './plan/transitions.js';
 import type { LaunchOrder, MachineObserved } from './plan/types.js';
 import { takeSlot } from './quota.js';
 import { readSources } from './sources.js';
@@ -23,7 +23,7 @@ export type MachineContext = ActionContext<Machine, MachineMemory, MachineObserv
 export const memoryOf = ({ input }: MachineContext): MachineMemory => structuredClone(input.record.memory ?? {});
 
 /** Any class that is not here leaves the send's fate unknown. */
-const REFUSALS: Partial<Record<ErrorClass, Refusal['kind']>> = {
+const REFUSALS: Partial<Record<ErrorClass, LaunchRefusal['kind']>> = {
   throttled: 'throttled',
   tokenSpent: 'spent',
   tokenMismatch: 'mismatch',
@@ -48,7 +48,7 @@ export async function queue(step: MachineContext): Promise<void> {
 async function refusalMessage(
   { aws }: Context,
   { request }: Claim,
-  kind: Refusal['kind'],
+  kind: LaunchRefusal['kind'],
   error: unknown,
 ): Promise<string> {
   if (kind !== 'capacity') return errorText(error);
@@ -79,7 +79,7 @@ async function send(
     // Until 2025, EC2 answered a spent token with its dead instance.
     if (state === 'terminated')
       noteDeclined(after, { kind: 'spent', message: `It was ${id}.` }, choices, ctx.now(), ctx.timing);
-    else holdLaunched(after, id, ctx.now());
+    else trackLaunched(after, id, ctx.now());
     step.remember(after);
   } catch (error) {
     const kind = REFUSALS[classify(error)];
@@ -173,7 +173,7 @@ export async function adopt(step: MachineContext, tracked: InstanceRecord, spec:
       ctx.timing.minute,
       60 * ctx.timing.minute,
     );
-  } else holdExisting(memory, tracked, spec);
+  } else trackExisting(memory, tracked, spec);
   await step.save({ memory, reconcileState: { ...input.record.reconcileState, itemSince: input.readAt } });
 }
 

@@ -88,7 +88,7 @@ async function readProfile(
   if (memory?.instance?.ready) return read();
   return shared(ctx, `profile ${name} ${spec.iamRole}`, read, {
     since: wokenAt,
-    keeps: (answer) => answer.profile?.role !== undefined && answer.roleExists === undefined,
+    shareIf: (answer) => answer.profile?.role !== undefined && answer.roleExists === undefined,
   });
 }
 

@@ -9,7 +9,7 @@ import type { MachineMemory } from './memory.js';
 import { observeMachine } from './observe.js';
 import { adoptionOf, newReplaceToken } from './plan/desired.js';
 import { planMachine } from './plan/index.js';
-import { holdExisting } from './plan/transitions.js';
+import { trackExisting } from './plan/transitions.js';
 import type { MachineInput } from './plan/types.js';
 import { previewSuccessor } from './preflight.js';
 import type { Machine } from './spec.js';
@@ -39,7 +39,7 @@ export async function previewMachine(ctx: Context, resource: Resource<Machine, M
   const memory = plan.content.memory ?? {};
   const adoption = plan.actions.find((action) => action.do === 'adopt');
   if (adoption) {
-    holdExisting(memory, adoption.tracked, adoption.spec);
+    trackExisting(memory, adoption.tracked, adoption.spec);
     const adopted = previewOf(planMachine(await inputWith(memory)));
     return { ...adopted, changes: [...preview.changes, ...adopted.changes] };
   }

@@ -30,17 +30,17 @@ export async function takeSlot(ctx: Context, needsQuota: boolean): Promise<numbe
     const now = ctx.now();
     const floor = now - (BURST - 1) * interval;
     const room = needsQuota ? ' AND (attribute_not_exists(#machines) OR #machines < :most)' : '';
-    const hasQuota: Record<string, number> = needsQuota ? { machines: 1 } : {};
+    const oneMore: Record<string, number> = needsQuota ? { machines: 1 } : {};
     const counted = needsQuota ? { countedAt: now } : {};
     const values = { floor, most: ctx.settings.maxMachines };
     const queue = {
-      add: { ...hasQuota, nextSlot: interval },
+      add: { ...oneMore, nextSlot: interval },
       set: counted,
       when: `#nextSlot >= :floor${room}`,
       values,
     };
     const restart = {
-      add: hasQuota,
+      add: oneMore,
       set: { ...counted, nextSlot: floor + interval },
       when: `(attribute_not_exists(#nextSlot) OR #nextSlot < :floor)${room}`,
       values,

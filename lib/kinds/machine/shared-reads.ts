@@ -7,7 +7,7 @@ interface Sharing<T> {
   /** An answer asked for before this time is not used. */
   since?: number;
   /** An answer for which this is false is not shared, as it is about to change. */
-  keeps?: (answer: T) => boolean;
+  shareIf?: (answer: T) => boolean;
 }
 
 const answersOf = new WeakMap<Context, Map<string, { at: number; until: number; answer: unknown }>>();
@@ -17,7 +17,7 @@ export async function shared<T>(
   ctx: Context,
   key: string,
   read: () => Promise<T>,
-  { forMs = 5000, since = 0, keeps = Boolean }: Sharing<T>,
+  { forMs = 5000, since = 0, shareIf = Boolean }: Sharing<T>,
 ): Promise<T> {
   const answers = answersOf.get(ctx) ?? new Map<string, { at: number; until: number; answer: unknown }>();
   answersOf.set(ctx, answers);
@@ -26,6 +26,6 @@ export async function shared<T>(
   const earlier = answers.get(key);
   if (earlier && earlier.at >= since) return earlier.answer as T;
   const answer = await read();
-  if (keeps(answer)) answers.set(key, { at, until: at + forMs / ctx.timing.speed, answer });
+  if (shareIf(answer)) answers.set(key, { at, until: at + forMs / ctx.timing.speed, answer });
   return answer;
 }

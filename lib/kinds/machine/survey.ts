@@ -51,7 +51,7 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
     const index = indexInstances(listing);
     const hasAddress = resources.some((resource) => specOf(resource)?.elasticIp);
     const addresses = new Map((hasAddress ? await listAddresses(aws) : []).map((one) => [one.allocationId, one]));
-    const inTurn = new Set(
+    const sampled = new Set(
       listing.rotate(
         resources.filter((resource) => resource.record.memory?.instance && needsProtection(resource)),
         PROTECTION_READS_PER_SWEEP,
@@ -66,7 +66,7 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
       const { memory, reconcileState } = resource.record;
       const checkState = reconcileState.checks.terminationProtection;
       const atRest = !memory?.ending && checkState?.seen && checkState.unmetSince === undefined;
-      return atRest && !inTurn.has(resource) ? specOf(resource)?.terminationProtection : isProtected(aws, view.id);
+      return atRest && !sampled.has(resource) ? specOf(resource)?.terminationProtection : isProtected(aws, view.id);
     }
 
     async function observe(resource: MachineResource): Promise<MachineObserved> {

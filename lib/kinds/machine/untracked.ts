@@ -13,7 +13,7 @@ import { instanceFlags, isWatched, looksOurs, standingsOf } from './plan/orphans
 import type { Machine } from './spec.js';
 
 /** An instance, with the events about it and about what is attached to it. */
-export interface Concerned extends Heard {
+export interface Mentioned extends Heard {
   id: string;
 }
 
@@ -40,16 +40,16 @@ async function judge(
   await setOrphanFindings(ctx, view.id, await getRow(stateTable(ctx), orphanKey(view.id)), flags, heard.actors);
 }
 
-export async function judgeUntracked(ctx: Context, untracked: Concerned[], batch: Batch): Promise<void> {
+export async function judgeUntracked(ctx: Context, untracked: Mentioned[], batch: Batch): Promise<void> {
   const all = untracked.flatMap(({ signals }) => signals);
   await batch.attempt(all, async () => {
     const views = byId(await getInstances(ctx.aws, byId(untracked).keys()));
     const watched = [...views.values()].filter((view) => isWatched(view, ctx.settings));
     const interfaceIds = watched.flatMap((view) => view.interfaces.map(({ id }) => id));
     const interfaces = byId(await getInterfaces(ctx.aws, interfaceIds));
-    await batch.attemptEach(untracked, async (concerned) => {
-      const view = views.get(concerned.id);
-      if (view) await judge(ctx, view, interfaces, concerned, batch);
+    await batch.attemptEach(untracked, async (mentioned) => {
+      const view = views.get(mentioned.id);
+      if (view) await judge(ctx, view, interfaces, mentioned, batch);
     });
   });
 }

@@ -13,8 +13,8 @@ export const policyOf = (terms: Terms, adopter = false): Policy =>
  * The terms of the last valid item. The stream may tell of one that no workflow read, but its times are whole seconds
  * and its records can be lost, so its word is taken only where that destroys less.
  */
-export function lastValidTerms({ spared }: StateRecord, reconcileState: ReconcileState, adopter?: boolean): Terms {
-  const { terms = {}, termsSince = 0 } = reconcileState;
+export function lastValidTerms({ spared }: StateRecord, state: ReconcileState, adopter?: boolean): Terms {
+  const { terms = {}, termsSince = 0 } = state;
   if (!spared || spared.at + SECOND_MS <= termsSince) return terms;
   const isGentler = policyOf(spared.terms, adopter) === 'retain' || (terms.purge && !spared.terms.purge);
   return isGentler ? spared.terms : terms;
@@ -23,10 +23,10 @@ export function lastValidTerms({ spared }: StateRecord, reconcileState: Reconcil
 /** The removal on the record, unless it may be that of an earlier item with the same name. */
 export function ownRemoval(
   { removal }: StateRecord,
-  reconcileState: ReconcileState,
+  state: ReconcileState,
   { now, timing }: Omit<Conditions, 'settings'>,
 ): Removal | undefined {
-  const { itemSince = 0, absentSince = now, terms } = reconcileState;
+  const { itemSince = 0, absentSince = now, terms } = state;
   if (!removal || removal.at + SECOND_MS <= itemSince) return undefined;
   // Stream times are whole seconds, so one in the same second may be an older item's. If it may destroy more, wait.
   const doubtful =

@@ -44,8 +44,8 @@ function planInvalid(builder: ClusterBuilder, problems: Problem[]): ClusterPlan 
 /** Claims and vets the id. The cluster is Pending meanwhile, so that no machine launches into it. */
 function planStart(builder: ClusterBuilder, spec: Cluster, memory: ClusterMemory & { id: string }): ClusterPlan {
   const { id: clusterId } = memory;
-  const held = builder.input.observed.holders.has(clusterId);
-  if (held) builder.act({ step: 'Vet', summary: `check whether the id ${clusterId} is in use already`, clusterId });
+  const holdsId = builder.input.observed.holders.has(clusterId);
+  if (holdsId) builder.act({ step: 'Vet', summary: `check whether the id ${clusterId} is in use already`, clusterId });
   else builder.act({ step: 'Claim', summary: `take the id ${clusterId}`, clusterId });
   // These follow in later steps. They are planned now so that a preview shows them.
   const absences = builder.troubles.length === 0 ? ensureShared(builder, sharedTagsOf(spec, clusterId)) : undefined;
@@ -66,14 +66,14 @@ function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
   if (before?.id !== clusterId && planFreeId(builder, before?.id)) return builder.finish({ phase: 'Pending' }, before);
 
   const shared = sharedTagsOf(spec, clusterId);
-  const held = observed.holders.has(clusterId);
+  const holdsId = observed.holders.has(clusterId);
   // A computed id needs no vetting: only an earlier cluster of this name and deployment can have used it.
   const isComputed = clusterId === clusterIdOf({ name: spec.name }, place);
   const memory: ClusterMemory & { id: string } = {
     ...before,
     id: clusterId,
-    claimed: held || before?.claimed,
-    vetted: held ? isComputed || before?.vetted : undefined,
+    claimed: holdsId || before?.claimed,
+    vetted: holdsId ? isComputed || before?.vetted : undefined,
     borrowed: borrowedWith(builder, shared),
     refused: undefined,
     ending: undefined,
@@ -82,7 +82,7 @@ function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
   if (expiryOf(spec) > readAt) builder.waitUntil(expiryOf(spec));
   else
     builder.troubles.push({ reason: 'Paused', message: 'It has expired, and is deleted once it is no longer paused.' });
-  if (!held || !memory.vetted) return planStart(builder, spec, memory);
+  if (!holdsId || !memory.vetted) return planStart(builder, spec, memory);
 
   returnTags(builder, shared);
   const absences = ensureShared(builder, shared);

@@ -18,8 +18,8 @@ export interface Needs {
 /** The item is absent, or has expired. Pause holds an expiry that has not begun to take effect. */
 export function isToGo({ item, record, readAt, paused }: ClusterResource): boolean {
   if (item.state !== 'valid') return item.state === 'absent';
-  const held = (paused || item.paused) && record.memory?.claimed && !record.memory.ending;
-  return expiryOf(item.spec) <= readAt && !held;
+  const isHeldByPause = (paused || item.paused) && record.memory?.claimed && !record.memory.ending;
+  return expiryOf(item.spec) <= readAt && !isHeldByPause;
 }
 
 export function needsOf(resource: ClusterResource, place: Place): Needs {

@@ -43,11 +43,11 @@ function gapsOf(builder: ClusterBuilder, resourceId: string, wanted: Tags, entri
     const found = tagValue(actual, key);
     const entry = entryFor(entries, key, found);
     const rival = rivalOf(entries, record.name, key, value);
-    const desired = `${quote(key)} on ${resourceId} cannot be ${quote(value)}`;
-    if (rival) conflicts.push(`${desired}: the Cluster ${someOf(rival.clusters)} wants ${quote(rival.value)}.`);
+    const conflict = `${quote(key)} on ${resourceId} cannot be ${quote(value)}`;
+    if (rival) conflicts.push(`${conflict}: the Cluster ${someOf(rival.clusters)} wants ${quote(rival.value)}.`);
     else if (found === undefined) absent.push([key, value]);
     else if (entry && isPassing(entry)) passing = true;
-    else conflicts.push(`${desired}: it is ${quote(found)}, and Muster never overwrites a value.`);
+    else conflicts.push(`${conflict}: it is ${quote(found)}, and Muster never overwrites a value.`);
   }
   return { absent: Object.fromEntries(absent), conflicts, passing };
 }

@@ -2,7 +2,7 @@
 import type { Timing } from '../../../model/timing.js';
 import type { Claim, MachineMemory } from '../memory.js';
 import { hasExpired } from './desired.js';
-import { closeUnused, delayLaunch, holdLaunched, noteDeath, retire } from './transitions.js';
+import { closeUnused, delayLaunch, trackLaunched, noteDeath, retire } from './transitions.js';
 import type { MachineScope } from './types.js';
 import { giveUp, noteMiss } from './window.js';
 
@@ -18,7 +18,7 @@ export function resolveClaim(scope: MachineScope): void {
   const { claim } = memory;
   if (!claim || !observed.instances) return;
   const launched = observed.instances.find(({ token }) => token === claim.token);
-  if (launched) return holdLaunched(memory, launched.id, now);
+  if (launched) return trackLaunched(memory, launched.id, now);
   const overdue = readAt >= closesAt(claim, timing);
   if (!isDoubtful(claim)) {
     const isUnwanted = item.state === 'absent' || (item.state === 'valid' && hasExpired(scope, item.spec));
@@ -29,7 +29,7 @@ export function resolveClaim(scope: MachineScope): void {
   } else builder.waitUntil(now + timing.minute);
 }
 
-export interface Refusal {
+export interface LaunchRefusal {
   /** `mismatch`: EC2 knows the token from another request. `spent`: the token's instance has been terminated. */
   kind: 'throttled' | 'spent' | 'mismatch' | 'capacity' | 'profileLag' | 'denied' | 'refused';
   message: string;
@@ -38,7 +38,7 @@ export interface Refusal {
 /** For a launch that was refused for certain, by EC2 or before any claim. */
 export function noteRefusal(
   memory: MachineMemory,
-  { kind, message }: Refusal,
+  { kind, message }: LaunchRefusal,
   choices: number,
   now: number,
   timing: Timing,
@@ -63,7 +63,7 @@ export function noteRefusal(
 /** EC2 answered the claim's latest send with an error that says that this send launched nothing. */
 export function noteDeclined(
   memory: MachineMemory,
-  refusal: Refusal,
+  refusal: LaunchRefusal,
   choices: number,
   now: number,
   timing: Timing,

@@ -117,8 +117,8 @@ function mayEndSpare(question: MachineQuestion, view: Sighting, byHand: boolean)
  */
 export function mayEndInstance(question: MachineQuestion, view?: Sighting, byHand = false): Verdict {
   const { instance: tracked, claim } = question.record.memory ?? {};
-  const isHeld = !view || view.id === tracked?.id || (claim !== undefined && view.token === claim.token);
-  if (!isHeld) return mayEndSpare(question, view, byHand);
+  const isTracked = !view || view.id === tracked?.id || (claim !== undefined && view.token === claim.token);
+  if (!isTracked) return mayEndSpare(question, view, byHand);
   const resourceId = tracked?.id ?? claim?.token;
   if (resourceId === undefined) return { holds: [] };
   return mayEnd(question, stakeOf(question, resourceId), ({ policy }) => view && contradiction(view, question, policy));

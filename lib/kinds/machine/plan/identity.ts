@@ -8,7 +8,7 @@ import { type InstanceRecord, type LaunchSnapshot, type Membership, mayHaveBeenS
 import { type Machine, SSM_PREFIX, deviceSlot } from '../spec.js';
 import { snapshotOf } from './desired.js';
 import { askGate, isRecoverable } from './gate.js';
-import { callOff, holdExisting, noteDeath, noteDeparted } from './transitions.js';
+import { callOff, trackExisting, noteDeath, noteDeparted } from './transitions.js';
 import type { MachineScope } from './types.js';
 import { giveUp, noteMiss } from './window.js';
 import { type Sighting, isAdopted, isReleased, whyDisowned } from './witness.js';
@@ -126,7 +126,7 @@ export function takeBack(scope: MachineScope, spec: Machine): InstanceView | und
     if (tagged === id || (tagged === undefined && tagValue(view.tags, TAG.deployment) === undefined))
       cluster = { name: spec.cluster, id };
   }
-  holdExisting(scope.memory, instanceRecordOf(scope, spec, view, cluster, isAdopted(view)), spec);
+  trackExisting(scope.memory, instanceRecordOf(scope, spec, view, cluster, isAdopted(view)), spec);
   if (spec.imageId?.startsWith(SSM_PREFIX)) scope.memory.image = { source: spec.imageId, id: view.imageId };
   scope.builder.reconcileState.itemSince = scope.readAt;
   return followInstance(scope);

@@ -16,7 +16,7 @@ import { factsOf, flagLoss, planBooting, planRunning } from './instance.js';
 import { planClaim, planLaunch } from './launch.js';
 import { countSends, reviewEnding } from './proposal.js';
 import { planDuplicates, planEnding } from './termination.js';
-import { tombstoneMemory, unretire, useUp } from './transitions.js';
+import { tombstoneMemory, unretire, markTokenUsed } from './transitions.js';
 import type { MachineInput, MachinePlan, MachineScope } from './types.js';
 
 /** An item that is valid alone may not be with its cluster's tags. That must not keep it from being deleted. */
@@ -95,7 +95,7 @@ function planStage(scope: MachineScope, found: Review): MachinePlan {
       const status = planEnding(scope, ending, view, found.allowed);
       if (status) return finish(status);
       builder.reconcileState.ticket = undefined;
-      if (ending.token) useUp(memory, ending.token);
+      if (ending.token) markTokenUsed(memory, ending.token);
       // An item that was put back meanwhile starts a new life.
       scope.memory =
         ending.cause === 'replaced' ? { ...memory, ending: undefined, lost: undefined } : afterDeletion(scope, memory);

@@ -66,7 +66,7 @@ function allowedRequest(
 }
 
 /** If the instance is still live at this time, the ending's last send did not take effect. */
-export const keptAt = ({ lastSentAt = 0 }: Ending, { timing }: MachineScope): number => lastSentAt + timing.window;
+export const survivedAt = ({ lastSentAt = 0 }: Ending, { timing }: MachineScope): number => lastSentAt + timing.window;
 
 /** Gives a count of sends to an ending that was stored without one. Assumes the worst: a send a moment ago. */
 export function countSends({ memory, now }: MachineScope): void {
@@ -89,7 +89,7 @@ export function reviewEnding(scope: MachineScope, spec: Machine | undefined, vie
   const request = allowedRequest(scope, spec, view);
   if (ending && request?.policy !== ending.policy) {
     // A send of unknown fate may yet take effect, so only a later sight of the instance can show that it did not.
-    if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, scope))) return false;
+    if (mayHaveBeenSent(ending) && !(view && readAt >= survivedAt(ending, scope))) return false;
     callOff(memory);
     if (view && ending.token && spec?.imageId?.startsWith(SSM_PREFIX))
       memory.image ??= { source: spec.imageId, id: view.imageId };

@@ -24,13 +24,13 @@ function ensureDeleteOnTermination(
  * One edit can both ask for that and end the instance, so the flag must be set just before terminating.
  */
 export function endangeredDevices({ rootVolume, volumes = [] }: Machine, view: InstanceView): string[] {
-  const stays = ({ id, device }: Attached): boolean =>
+  const mustSurvive = ({ id, device }: Attached): boolean =>
     (device === view.rootDevice && rootVolume?.deleteOnTermination === false) ||
     volumes.some(
       (one) =>
         one.volumeId === id || (one.deleteOnTermination === false && deviceSlot(one.device) === deviceSlot(device)),
     );
-  return view.volumes.filter((one) => one.deleteOnTermination && stays(one)).map(({ device }) => device);
+  return view.volumes.filter((one) => one.deleteOnTermination && mustSurvive(one)).map(({ device }) => device);
 }
 
 /** An instance that Muster just ended or released may still show as the holder. For one window, that is no conflict. */

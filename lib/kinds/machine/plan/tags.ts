@@ -90,7 +90,7 @@ function ensureTagsOf(
 }
 
 /** Someone else's interface is never changed. One with no tags at all can be traced to nobody, so it is flagged. */
-function flagStrangers({ builder, observed, view }: InstanceScope, parts: string[]): void {
+function flagForeignInterfaces({ builder, observed, view }: InstanceScope, parts: string[]): void {
   for (const { id } of view.interfaces) {
     const one = observed.interfaces.get(id);
     if (!one || parts.includes(id) || one.requesterManaged || Object.keys(one.tags).length > 0) continue;
@@ -132,7 +132,7 @@ export function ensureTags(scope: InstanceScope): void {
     ),
     ensureTagsOf(scope, view.id, view.tags, wanted, [...dropped, ...marks]),
   ];
-  flagStrangers(scope, parts);
+  flagForeignInterfaces(scope, parts);
   // Once it has been seen without a mark, any later one is a user's.
   if (stale && asked.every((keys) => keys === undefined)) tracked.staleMark = tracked.adopted ? undefined : false;
 

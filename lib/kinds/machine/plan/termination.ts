@@ -9,7 +9,7 @@ import type { Ending, InstanceRecord } from '../memory.js';
 import { askGate } from './gate.js';
 import { awaitSight } from './instance.js';
 import { awaitClaim } from './launch.js';
-import { keptAt } from './proposal.js';
+import { survivedAt } from './proposal.js';
 import { ensureProtection } from './settings.js';
 import { partsOf, tagsOfPart } from './tags.js';
 import { noteDeparted } from './transitions.js';
@@ -72,8 +72,8 @@ function release(scope: MachineScope, ending: Ending, tracked: InstanceRecord, v
     ...partsOf(scope, tracked, view, spec).map((id) => ({ id, tags: tagsOfPart(scope, id) ?? {} })),
     view,
   ];
-  const follower = ending.cause === 'replaced' ? spec : undefined;
-  const address = observed.addresses.get(follower?.elasticIp ?? '');
+  const successor = ending.cause === 'replaced' ? spec : undefined;
+  const address = observed.addresses.get(successor?.elasticIp ?? '');
   const summary = `release ${view.id}, which runs on`;
   const isBare = (tags: Tags): boolean => keys.every((key) => tagValue(tags, key) === undefined);
   const isDone = ({ tags }: { tags: Tags }): boolean => isBare(tags) && tagValue(tags, TAG.released) !== undefined;
@@ -93,7 +93,7 @@ function release(scope: MachineScope, ending: Ending, tracked: InstanceRecord, v
             keys,
             resources: resources.filter((one) => !isDone(one)).map(({ id, tags }) => ({ id, full: isFull(tags) })),
             volumeIds: view.volumes
-              .filter(({ id }) => follower?.volumes?.some(({ volumeId }) => volumeId === id))
+              .filter(({ id }) => successor?.volumes?.some(({ volumeId }) => volumeId === id))
               .map(({ id }) => id),
             associationId: address?.instanceId === view.id ? address.associationId : undefined,
           },
@@ -123,7 +123,7 @@ export function planEnding(
   }
   if (!allowed && isLive(view)) {
     builder.poll(ending.lastSentAt ?? ending.since, 10 * timing.second);
-    builder.waitUntil(keptAt(ending, scope));
+    builder.waitUntil(survivedAt(ending, scope));
     const message = `A call to end ${view.id} may have gone through. Muster sends no more, and keeps it if it outlasts the settling window.`;
     return { phase, reason: 'Updating', message };
   }

@@ -49,7 +49,7 @@ export function noteDeparted(memory: MachineMemory, instanceId: string): void {
 }
 
 /** The user has asked for a new instance, so neither the old image nor an instance that was given up will do. */
-export function useUp(memory: MachineMemory, replaceToken: string): void {
+export function markTokenUsed(memory: MachineMemory, replaceToken: string): void {
   memory.usedReplaceTokens = appended(memory.usedReplaceTokens, replaceToken, REPLACE_TOKENS_KEPT);
   Object.assign(memory, { image: undefined, givenUp: undefined });
 }
@@ -58,12 +58,12 @@ export function useUp(memory: MachineMemory, replaceToken: string): void {
 export function useReplaceToken(memory: MachineMemory, spec: Machine): void {
   const token = newReplaceToken(spec, memory);
   if (!token) return;
-  useUp(memory, token);
+  markTokenUsed(memory, token);
   if (memory.lost) memory.replacing = true;
 }
 
 /** The claim's instance is known, so its request, which holds the user data, is dropped. */
-export function holdLaunched(memory: MachineMemory, id: string, now: number): void {
+export function trackLaunched(memory: MachineMemory, id: string, now: number): void {
   const { claim } = memory;
   if (!claim) return;
   Object.assign(memory, {
@@ -76,7 +76,7 @@ export function holdLaunched(memory: MachineMemory, id: string, now: number): vo
 }
 
 /** For an instance that it adopts or takes back. */
-export function holdExisting(memory: MachineMemory, tracked: InstanceRecord, spec: Machine): void {
+export function trackExisting(memory: MachineMemory, tracked: InstanceRecord, spec: Machine): void {
   useReplaceToken(memory, spec);
   unretire(memory, tracked.token);
   Object.assign(memory, {

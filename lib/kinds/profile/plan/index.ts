@@ -69,7 +69,7 @@ function ensureRole(builder: ProfileBuilder, { name, role }: InstanceProfile, ta
     reason: 'WaitingForRole',
     message: `The role ${role} does not exist. Muster never creates roles, and puts it in the profile once it does.`,
   };
-  const holds = profile?.role ? `holds the role ${profile.role} instead of ${role}` : `has lost its role ${role}`;
+  const fault = profile?.role ? `holds the role ${profile.role} instead of ${role}` : `has lost its role ${role}`;
   const create = `create the profile ${name}${roleMissing ? '' : ` with the role ${role}`}`;
   ensure(builder, {
     id: 'role',
@@ -82,7 +82,7 @@ function ensureRole(builder: ProfileBuilder, { name, role }: InstanceProfile, ta
     drift: {
       type: 'RolelessProfile',
       resourceId: name,
-      message: `The profile ${name} ${profile ? holds : 'was deleted'}.`,
+      message: `The profile ${name} ${profile ? fault : 'was deleted'}.`,
     },
   });
 }
