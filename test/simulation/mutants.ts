@@ -47,7 +47,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'Sending stops at a refusal that follows a send of unknown fate',
-    file: CLAIM,
+    file: 'lib/kinds/machine/plan/transitions.ts',
     patches: [{ find: 'claim.silencedBy = refusal.message;', replace: '' }],
     test: { file: CLAIM_TESTS, name: 'is not sent again after a later refusal' },
   },
@@ -59,7 +59,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     rule: 'IdempotentInstanceTerminated closes the claim',
-    file: CLAIM,
+    file: 'lib/kinds/machine/plan/transitions.ts',
     patches: [{ find: "if (refusal.kind === 'spent') {", replace: 'if (false) {' }],
     test: { file: CLAIM_TESTS, name: 'is closed at once when EC2 says that its instance is terminated' },
   },

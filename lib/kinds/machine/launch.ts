@@ -10,9 +10,18 @@ import { machineTokenPrefix } from '../../model/token.js';
 import type { Context } from '../../store/context.js';
 import { stateTable } from '../../store/tables.js';
 import type { Claim, InstanceRecord, MachineMemory } from './memory.js';
-import { type LaunchRefusal, noteDeclined, noteRefusal } from './plan/claim.js';
 import { launchRequest } from './plan/request.js';
-import { delayLaunch, trackExisting, trackLaunched, useReplaceToken } from './plan/transitions.js';
+import {
+  type Clock,
+  type LaunchRefusal,
+  beginLaunch,
+  failLaunch,
+  noteDeclined,
+  noteRefusal,
+  noteSlot,
+  trackExisting,
+  trackLaunched,
+} from './plan/transitions.js';
 import type { LaunchOrder, MachineObserved } from './plan/types.js';
 import { takeSlot } from './quota.js';
 import { readSources } from './sources.js';
@@ -36,13 +45,14 @@ const REFUSALS: Partial<Record<ErrorClass, LaunchRefusal['kind']>> = {
   protected: 'refused',
 };
 
+const clockOf = (ctx: Context): Clock => ({ now: ctx.now(), timing: ctx.timing });
+
 export async function queue(step: MachineContext): Promise<void> {
   const memory = memoryOf(step);
   const slotAt = await takeSlot(step.ctx, !memory.hasQuota);
   step.input.observed.quotaFree = slotAt !== undefined;
-  step.remember(
-    slotAt === undefined ? { ...memory, overQuota: true } : { ...memory, slotAt, hasQuota: true, overQuota: undefined },
-  );
+  noteSlot(memory, slotAt);
+  step.remember(memory);
 }
 
 async function refusalMessage(
@@ -77,20 +87,13 @@ async function send(
   try {
     const { id, state } = await runInstance(ctx.aws, claim.request);
     // Until 2025, EC2 answered a spent token with its dead instance.
-    if (state === 'terminated')
-      noteDeclined(after, { kind: 'spent', message: `It was ${id}.` }, choices, ctx.now(), ctx.timing);
+    if (state === 'terminated') noteDeclined(after, { kind: 'spent', message: `It was ${id}.` }, choices, clockOf(ctx));
     else trackLaunched(after, id, ctx.now());
     step.remember(after);
   } catch (error) {
     const kind = REFUSALS[classify(error)];
     if (!kind) throw error;
-    noteDeclined(
-      after,
-      { kind, message: await refusalMessage(ctx, claim, kind, error) },
-      choices,
-      ctx.now(),
-      ctx.timing,
-    );
+    noteDeclined(after, { kind, message: await refusalMessage(ctx, claim, kind, error) }, choices, clockOf(ctx));
     step.remember(after);
     if (kind === 'throttled') throw error;
   }
@@ -116,8 +119,8 @@ async function prepare(
 
 export async function launch(step: MachineContext, order: LaunchOrder): Promise<void> {
   const { ctx, input } = step;
-  const memory: MachineMemory = { ...memoryOf(step), slotAt: undefined, bareNext: undefined };
-  useReplaceToken(memory, order.spec);
+  const memory = memoryOf(step);
+  beginLaunch(memory, order.spec);
   const token = `${machineTokenPrefix(ctx.place.deployment, order.spec.name)}${ctx.randomId()}`;
   const prepared = await prepare(ctx, order, token, memory.image, input.record.wokenAt).catch((error: unknown) => {
     const kind = REFUSALS[classify(error)];
@@ -125,13 +128,8 @@ export async function launch(step: MachineContext, order: LaunchOrder): Promise<
     return { kind, message: errorText(error) };
   });
   if (typeof prepared === 'string' || 'kind' in prepared) {
-    noteRefusal(
-      memory,
-      typeof prepared === 'string' ? { kind: 'refused', message: prepared } : prepared,
-      order.choices,
-      ctx.now(),
-      ctx.timing,
-    );
+    const refusal = typeof prepared === 'string' ? ({ kind: 'refused', message: prepared } as const) : prepared;
+    noteRefusal(memory, refusal, order.choices, clockOf(ctx));
     return step.remember(memory);
   }
   const snapshot = { ...order.snapshot, interfaceCount: prepared.request.NetworkInterfaces?.length ?? 1 };
@@ -166,13 +164,7 @@ export async function adopt(step: MachineContext, tracked: InstanceRecord, spec:
   const holder = await otherHolder(step, tracked.id);
   if (holder) {
     const message = `${tracked.id} cannot be adopted: ${holder} holds it.`;
-    delayLaunch(
-      memory,
-      { phase: 'Failed', reason: 'NotAdoptable', message },
-      ctx.now(),
-      ctx.timing.minute,
-      60 * ctx.timing.minute,
-    );
+    failLaunch(memory, { reason: 'NotAdoptable', message }, clockOf(ctx));
   } else trackExisting(memory, tracked, spec);
   await step.save({ memory, reconcileState: { ...input.record.reconcileState, itemSince: input.readAt } });
 }

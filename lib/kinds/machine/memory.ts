@@ -47,6 +47,9 @@ export interface Claim extends Misses {
   silencedBy?: string;
 }
 
+/** Some send may have launched an instance. */
+export const isDoubtful = (claim: Claim): boolean => claim.declined < claim.sends;
+
 export interface InstanceRecord extends LaunchSnapshot, Misses {
   id: string;
   token?: string;

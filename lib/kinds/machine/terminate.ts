@@ -13,6 +13,7 @@ import { readClusters } from './observe.js';
 import { awaitsSuccessor } from './plan/desired.js';
 import { mayEndInstance } from './plan/gate.js';
 import { endangeredDevices } from './plan/storage.js';
+import { withSend, withSendDeclined } from './plan/transitions.js';
 import type { MachineAction, MachineInput, MachineObserved } from './plan/types.js';
 import { showsTags } from './plan/witness.js';
 import { successorObstacle } from './preflight.js';
@@ -51,7 +52,7 @@ async function observeAgain({ ctx, input }: MachineContext, instanceId: string):
 async function sendEach(step: MachineContext, instanceId: string, action: EndAction, calls: Call[]): Promise<void> {
   const { ctx } = step;
   const before = endingOf(step, instanceId);
-  const ending = before && { ...before, sends: (before.sends ?? 0) + 1, lastSentAt: ctx.now(), refused: undefined };
+  const ending = before && withSend(before, ctx.now());
   // Counted ahead: a step that dies after its call can record nothing, and the call must not be taken for unsent.
   if (ending) await step.save({ memory: { ...memoryOf(step), ending } });
 
@@ -74,8 +75,8 @@ async function sendEach(step: MachineContext, instanceId: string, action: EndAct
     }
   } catch (error) {
     const refused = classify(error) === 'protected' || undefined;
-    const declined = { declined: (before?.declined ?? 0) + 1, lastSentAt: before?.lastSentAt, refused };
-    if (ending && !mayHaveLanded) step.remember({ ...memoryOf(step), ending: { ...ending, ...declined } });
+    if (ending && !mayHaveLanded)
+      step.remember({ ...memoryOf(step), ending: withSendDeclined(ending, before, refused) });
     throw error;
   }
 }

@@ -8,7 +8,7 @@ import { type InstanceRecord, type LaunchSnapshot, type Membership, mayHaveBeenS
 import { type Machine, SSM_PREFIX, deviceSlot } from '../spec.js';
 import { snapshotOf } from './desired.js';
 import { askGate, isRecoverable } from './gate.js';
-import { callOff, trackExisting, noteDeath, noteDeparted } from './transitions.js';
+import { callOff, noteDeath, noteDeparted, noteLost, noteRunning, trackExisting } from './transitions.js';
 import type { MachineScope } from './types.js';
 import { giveUp, noteMiss } from './window.js';
 import { type Sighting, isAdopted, isReleased, whyDisowned } from './witness.js';
@@ -32,8 +32,8 @@ function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView
   if (memory.ending) return;
   const message = scope.disowned ?? lossMessage(tracked.id, view);
   const failedLaunch = !scope.disowned && diedAtLaunch(tracked, view);
-  if (!failedLaunch) Object.assign(memory, { lost: { id: tracked.id, message }, replacing: undefined });
-  if (failedLaunch || now - tracked.since < timing.window) noteDeath(memory, message, !failedLaunch, now, timing);
+  if (!failedLaunch) noteLost(memory, tracked.id, message);
+  if (failedLaunch || now - tracked.since < timing.window) noteDeath(memory, message, !failedLaunch, scope);
   else memory.deaths = undefined;
 }
 
@@ -69,10 +69,7 @@ export function followInstance(scope: MachineScope): InstanceView | undefined {
     forget(scope, tracked, view);
     return undefined;
   }
-  if (view && isLive(view) && view.state !== 'pending') {
-    tracked.ran = true;
-    Object.assign(memory, { lost: undefined, launchBackoff: undefined, replacing: undefined });
-  }
+  if (view && isLive(view) && view.state !== 'pending') noteRunning(memory, tracked);
   return view;
 }
 

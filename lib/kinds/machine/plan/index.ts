@@ -16,7 +16,7 @@ import { factsOf, flagLoss, planBooting, planRunning } from './instance.js';
 import { planClaim, planLaunch } from './launch.js';
 import { countSends, reviewEnding } from './proposal.js';
 import { planDuplicates, planEnding } from './termination.js';
-import { tombstoneMemory, unretire, markTokenUsed } from './transitions.js';
+import { clearBackoff, markTokenUsed, tombstoneMemory, unretire } from './transitions.js';
 import type { MachineInput, MachinePlan, MachineScope } from './types.js';
 
 /** An item that is valid alone may not be with its cluster's tags. That must not keep it from being deleted. */
@@ -112,7 +112,7 @@ export function planMachine(input: MachineInput): MachinePlan {
     memory: structuredClone(record.memory ?? {}),
   };
   const { builder } = scope;
-  if (builder.fresh) Object.assign(scope.memory, { launchBackoff: undefined, choice: undefined, deaths: undefined });
+  if (builder.fresh) clearBackoff(scope.memory);
   countSends(scope);
   resolveClaim(scope);
   const view = followInstance(scope);

@@ -1,12 +1,24 @@
 /** The named changes of a machine's memory. Each mutates the copy that it is given, or returns a new value. */
-import { type Timing, backoff } from '../../../model/timing.js';
-import { type InstanceRecord, type LaunchBackoff, type MachineMemory, mayHaveBeenSent } from '../memory.js';
+import type { Conditions } from '../../../model/gate.js';
+import type { Trouble } from '../../../model/status.js';
+import { backoff } from '../../../model/timing.js';
+import {
+  type Ending,
+  type InstanceRecord,
+  type LaunchBackoff,
+  type MachineMemory,
+  isDoubtful,
+  mayHaveBeenSent,
+} from '../memory.js';
 import type { Machine } from '../spec.js';
 import { newReplaceToken } from './desired.js';
 
 export const RETIRED_TOKENS_KEPT = 32;
 const DEPARTED_KEPT = 32;
-export const REPLACE_TOKENS_KEPT = 4096;
+const REPLACE_TOKENS_KEPT = 4096;
+
+export type Clock = Pick<Conditions, 'now' | 'timing'>;
+type BackoffCause = Omit<LaunchBackoff, 'count' | 'until'>;
 
 const appended = (list: string[] | undefined, entry: string, most: number): string[] =>
   [...(list ?? []).filter((one) => one !== entry), entry].slice(-most);
@@ -55,11 +67,22 @@ export function markTokenUsed(memory: MachineMemory, replaceToken: string): void
 }
 
 /** A launch, adoption or take-back satisfies the item's `replaceToken`, so that it does not replace once more. */
-export function useReplaceToken(memory: MachineMemory, spec: Machine): void {
+function useReplaceToken(memory: MachineMemory, spec: Machine): void {
   const token = newReplaceToken(spec, memory);
   if (!token) return;
   markTokenUsed(memory, token);
   if (memory.lost) memory.replacing = true;
+}
+
+/** @param slotAt undefined if `maxMachines` is reached. */
+export function noteSlot(memory: MachineMemory, slotAt: number | undefined): void {
+  Object.assign(memory, slotAt === undefined ? { overQuota: true } : { slotAt, hasQuota: true, overQuota: undefined });
+}
+
+/** One try uses these up, whether or not it comes to a claim. */
+export function beginLaunch(memory: MachineMemory, spec: Machine): void {
+  Object.assign(memory, { slotAt: undefined, bareNext: undefined });
+  useReplaceToken(memory, spec);
 }
 
 /** The claim's instance is known, so its request, which holds the user data, is dropped. */
@@ -92,20 +115,33 @@ export function trackExisting(memory: MachineMemory, tracked: InstanceRecord, sp
   memory.departed = memory.departed?.filter((id) => id !== tracked.id);
 }
 
+/** The instance has left `pending`, so the launch succeeded and any loss before it is made good. */
+export function noteRunning(memory: MachineMemory, tracked: InstanceRecord): void {
+  tracked.ran = true;
+  Object.assign(memory, { lost: undefined, launchBackoff: undefined, replacing: undefined });
+}
+
+export function noteLost(memory: MachineMemory, id: string, message: string): void {
+  Object.assign(memory, { lost: { id, message }, replacing: undefined });
+}
+
 /** Puts off the next launch: by `first` at first, and up to `most`. */
-export function delayLaunch(
-  memory: MachineMemory,
-  why: Omit<LaunchBackoff, 'count' | 'until'>,
-  now: number,
-  first: number,
-  most: number,
-): void {
+function delayLaunch(memory: MachineMemory, why: BackoffCause, now: number, first: number, most: number): void {
   const count = memory.launchBackoff?.reason === why.reason ? memory.launchBackoff.count + 1 : 1;
   memory.launchBackoff = { ...why, count, until: now + backoff(count, first, 2, most) };
 }
 
+/** For a failure that will most likely come again until the user acts. */
+export function failLaunch(memory: MachineMemory, trouble: Trouble, { now, timing }: Clock): void {
+  delayLaunch(memory, { phase: 'Failed', ...trouble }, now, timing.minute, 60 * timing.minute);
+}
+
+export function clearBackoff(memory: MachineMemory): void {
+  Object.assign(memory, { launchBackoff: undefined, choice: undefined, deaths: undefined });
+}
+
 /** An instance died soon after launch. The first that had run is replaced at once; then the backoff grows steeply. */
-export function noteDeath(memory: MachineMemory, message: string, ran: boolean, now: number, timing: Timing): void {
+export function noteDeath(memory: MachineMemory, message: string, ran: boolean, { now, timing }: Clock): void {
   const count = (memory.deaths = (memory.deaths ?? 0) + 1) - (ran ? 1 : 0);
   if (count === 0) return;
   memory.launchBackoff = {
@@ -115,6 +151,61 @@ export function noteDeath(memory: MachineMemory, message: string, ran: boolean, 
     count,
     until: now + backoff(count, timing.minute, 3, 60 * timing.minute),
   };
+}
+
+export interface LaunchRefusal {
+  /** `mismatch`: EC2 knows the token from another request. `spent`: the token's instance has been terminated. */
+  kind: 'throttled' | 'spent' | 'mismatch' | 'capacity' | 'profileLag' | 'denied' | 'refused';
+  message: string;
+}
+
+/** For a launch that was refused for certain, by EC2 or before any claim. */
+export function noteRefusal(memory: MachineMemory, refusal: LaunchRefusal, choices: number, clock: Clock): void {
+  const { kind, message } = refusal;
+  const { now, timing } = clock;
+  if (kind === 'capacity') {
+    const next = (memory.choice ?? 0) + 1;
+    const rounds = memory.launchBackoff?.reason === 'NoCapacity' ? memory.launchBackoff.count : 0;
+    const why = { phase: 'Pending', reason: 'NoCapacity', message } as const;
+    memory.choice = next < choices ? next : undefined;
+    if (next < choices) memory.launchBackoff = { ...why, count: rounds, until: now };
+    else delayLaunch(memory, why, now, 30 * timing.second, 5 * timing.minute);
+  } else if (kind === 'profileLag') {
+    const why = `Waiting for EC2 to see the instance profile, which can take minutes after IAM does. ${message}`;
+    const most = (memory.launchBackoff?.count ?? 0) < 15 ? timing.minute : 15 * timing.minute;
+    delayLaunch(memory, { phase: 'Pending', reason: 'WaitingForProfile', message: why }, now, 5 * timing.second, most);
+  } else failLaunch(memory, { reason: kind === 'denied' ? 'PermissionDenied' : 'LaunchRefused', message }, clock);
+}
+
+/** EC2 answered the claim's latest send with an error that says that this send launched nothing. */
+export function noteDeclined(memory: MachineMemory, refusal: LaunchRefusal, choices: number, clock: Clock): void {
+  const { claim } = memory;
+  if (!claim) return;
+  if (refusal.kind === 'spent') {
+    retire(memory, claim.token);
+    memory.claim = undefined;
+    return noteDeath(memory, `The instance was terminated before Muster saw it. ${refusal.message}`, false, clock);
+  }
+  if (refusal.kind !== 'mismatch') claim.declined++;
+  if (refusal.kind === 'throttled') return;
+  if (isDoubtful(claim)) {
+    claim.silencedBy = refusal.message;
+    return;
+  }
+  closeUnused(memory);
+  // Tagging is part of the launch, so the denial may be only that of tagging interfaces or volumes.
+  if (refusal.kind === 'denied' && !claim.snapshot.bare) memory.bareNext = true;
+  else noteRefusal(memory, refusal, choices, clock);
+}
+
+/** The ending with one more send counted. */
+export function withSend(ending: Ending, now: number): Ending {
+  return { ...ending, sends: (ending.sends ?? 0) + 1, lastSentAt: now, refused: undefined };
+}
+
+/** The send that was counted since `before` did nothing for certain, so it starts no settling window. */
+export function withSendDeclined(ending: Ending, before: Ending | undefined, refused: true | undefined): Ending {
+  return { ...ending, declined: (before?.declined ?? 0) + 1, lastSentAt: before?.lastSentAt, refused };
 }
 
 /** What outlives a deletion: the record of past instances, and the tokens that must not replace again. */
