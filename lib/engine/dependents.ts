@@ -1,24 +1,17 @@
 /** Wakes the items that were waiting on a record that has changed. The sweep would too, but later. */
-import { getRows } from '../aws/dynamodb.js';
 import { refersTo } from '../model/kind.js';
-import { batchesOf, forEachOrThrow, groupBy } from '../model/lists.js';
+import { forEachOrThrow, groupBy } from '../model/lists.js';
 import type { Key } from '../model/names.js';
 import { type Transition, keyText } from '../model/record.js';
 import type { Phase } from '../model/status.js';
 import type { Context } from '../store/context.js';
 import { scanReferrers } from '../store/references.js';
-import { stateTable } from '../store/tables.js';
+import { getStateRows } from '../store/tables.js';
 import { wake } from './wake.js';
 
-const ROWS_PER_READ = 100;
-
 async function inPhase(ctx: Context, keys: Key[], phase: Phase): Promise<Key[]> {
-  const found: Key[] = [];
-  for (const some of batchesOf(keys, ROWS_PER_READ)) {
-    const rows = await getRows(some.map((key) => [stateTable(ctx), key]));
-    found.push(...some.filter((_, index) => rows[index]?.phase === phase));
-  }
-  return found;
+  const rows = await getStateRows(ctx, keys);
+  return keys.filter((_, index) => rows[index]?.phase === phase);
 }
 
 /** The items that refer to something that has changed in a way that matters to them. */
@@ -37,11 +30,8 @@ function deletionsFreed(ctx: Context, transitions: Transition[]): Promise<Key[]>
   const freed = transitions.flatMap(({ before, after }) =>
     ctx.kinds.uses(before).filter((used) => !refersTo(ctx.kinds.uses(after), used)),
   );
-  return inPhase(
-    ctx,
-    groupBy(freed, keyText).map(([key]) => key),
-    'Deleting',
-  );
+  const keys = groupBy(freed, keyText).map(([key]) => key);
+  return inPhase(ctx, keys, 'Deleting');
 }
 
 export async function wakeDependents(ctx: Context, transitions: Transition[], deadline: number): Promise<void> {

@@ -46,10 +46,8 @@ function* calls(outgoing: Outgoing[]): Generator<Outgoing[]> {
 
 /** @returns those that were not taken, and that may be if they are sent again. */
 async function sendOnce(ctx: Context, call: Outgoing[]): Promise<Outgoing[]> {
-  const errors = await putEvents(
-    ctx.aws,
-    call.map(({ event }) => event),
-  );
+  const events = call.map(({ event }) => event);
+  const errors = await putEvents(ctx.aws, events);
   return call.filter(({ event }, index) => {
     const error = errors[index];
     if (error !== MALFORMED) return error !== undefined;
@@ -97,9 +95,8 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
     if (isPrivateKind(key.kind) && key.kind !== ORPHAN_KIND && !isRow(key, BRAKE_KEY)) continue;
     try {
       const transition = { before: before && readableRecord(before), after: after && readableRecord(after) };
-      outgoing.push(
-        ...eventsOf(transition.before, transition.after, ctx.place.deployment).map((event) => ({ event, sequence })),
-      );
+      const events = eventsOf(transition.before, transition.after, ctx.place.deployment);
+      outgoing.push(...events.map((event) => ({ event, sequence })));
       transitions.push({ ...transition, sequence, at, heard: before?.heard ?? after?.heard });
     } catch (error) {
       // No retry can mend it, and it would hold up every other event for a day. The sweep raises the alarm.
@@ -107,10 +104,8 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
     }
   }
   // Restores, the pause and the brake guard deletions, so they come first, and an error has the whole batch resent.
-  await forEachOrThrow(
-    transitions.filter((one) => isRestore(ctx, one)),
-    (one) => noteRestore(ctx, one, one.heard, one.at),
-  );
+  const restores = transitions.filter((one) => isRestore(ctx, one));
+  await forEachOrThrow(restores, (one) => noteRestore(ctx, one, one.heard, one.at));
   if (changes.some(changesPause)) await alignPause(ctx);
   const isFlip = ({ key, before, after }: StreamChange): boolean =>
     isRow(key, BRAKE_KEY) && before?.engagedAt !== after?.engagedAt;
@@ -118,13 +113,8 @@ export async function publish(ctx: Context, event: unknown): Promise<BatchResult
 
   const unsent = await send(ctx, outgoing);
   // Changes from the first unsent event on are delivered again, and must not be measured or wake anything twice.
-  const done =
-    unsent === undefined
-      ? transitions
-      : transitions.slice(
-          0,
-          transitions.findIndex(({ sequence }) => sequence === unsent),
-        );
+  const firstUnsent = transitions.findIndex(({ sequence }) => sequence === unsent);
+  const done = unsent === undefined ? transitions : transitions.slice(0, firstUnsent);
   for (const transition of done) {
     const point = ctx.kinds.get(transition.after?.kind)?.measure?.(transition);
     if (point) ctx.metric(...point);

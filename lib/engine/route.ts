@@ -10,7 +10,7 @@ export const DONE = 'Done';
 /** Keeps an execution's history to a few thousand events, whatever goes wrong. */
 export const MAX_STEPS = 200;
 /** Past this age an execution hands over to a new one, leaving its last step time to retry. */
-export const HANDOVER_MS = WORKFLOW_TIMEOUT_MS - 7 * MINUTE_MS;
+const HANDOVER_MS = WORKFLOW_TIMEOUT_MS - 7 * MINUTE_MS;
 const LONGEST_WAIT_MS = 6 * MINUTE_MS;
 /** During a longer wait the execution yields its lease, so that an edit need not wait too. */
 const YIELD_SECONDS = 20;

@@ -1,14 +1,14 @@
 /** Runs one state of any kind's workflow: read, plan, store, perform this step's actions, plan again, route. */
 import { classify, errorText, troubleOf } from '../aws/errors.js';
 import type { Spec } from '../model/item.js';
-import { type Content, type Resource, type StateRecord, keyText } from '../model/record.js';
+import { type Content, type ReconcileState, type Resource, type StateRecord, keyText } from '../model/record.js';
 import { countTicket } from '../store/brake.js';
 import type { Context, Handler } from '../store/context.js';
 import { Outdated, abandon, contentOf, endLease, readResource, saveRecord, yieldLease } from '../store/records.js';
 import { Withdrawn } from './confirm.js';
 import { type ActionContext, type Workflow, planInputOf } from './controller.js';
 import { noteDone, noteFailed, noteGivenUp } from './plan/state.js';
-import { type Action, OBSERVE } from './plan/types.js';
+import { OBSERVE } from './plan/types.js';
 import {
   DONE,
   GIVE_UP,
@@ -39,14 +39,10 @@ function forRetry(errors: unknown[]): unknown {
   return final ? new Refused(errorText(errors[0]), { cause: errors[0] }) : errors[0];
 }
 
-async function pass<S extends Spec, M, O, A extends Action>(
-  ctx: Context,
-  workflow: Workflow<S, M, O, A>,
-  step: string,
-  resource: Resource<S, M>,
-): Promise<{ route: Route; stored: StateRecord<M> }> {
+/** @returns where to go next, and the record as it was last stored. */
+async function pass(ctx: Context, workflow: Workflow, step: string, resource: Resource): Promise<[Route, StateRecord]> {
   let stored = resource.record;
-  let observed: O;
+  let observed: unknown;
   try {
     observed = await workflow.observe(ctx, resource);
   } catch (error) {
@@ -57,13 +53,13 @@ async function pass<S extends Spec, M, O, A extends Action>(
   }
 
   const input = planInputOf(ctx, resource, observed);
-  const change = (part: Partial<Content<M>>): void => void (input.record = { ...input.record, ...part });
-  const store = async (part: Partial<Content<M>>, revisitAt?: number): Promise<void> => {
+  const change = (part: Partial<Content>): void => void (input.record = { ...input.record, ...part });
+  const store = async (part: Partial<Content>, revisitAt?: number): Promise<void> => {
     const before = stored.memory;
     input.record = stored = await saveRecord(ctx, stored, { ...contentOf(input.record), ...part }, revisitAt);
     await workflow.saved?.(ctx, before, stored.memory);
   };
-  const context: ActionContext<S, M, O> = {
+  const context: ActionContext<Spec, unknown, unknown> = {
     ctx,
     input,
     save: (part) => store(part),
@@ -76,13 +72,13 @@ async function pass<S extends Spec, M, O, A extends Action>(
   if (mine.length > 0) {
     const { reconcileState } = plan.content;
     const mayLandLate = mine.some((action) => workflow.mayLandLate?.(action));
-    const lateBy = (ms: number): number | undefined =>
-      mayLandLate ? Math.max(reconcileState.lateUntil ?? 0, ctx.now() + ms) : reconcileState.lateUntil;
-    // Written ahead, because a step that times out may run on, and can then record nothing.
-    await store({
-      ...plan.content,
-      reconcileState: { ...reconcileState, lateUntil: lateBy(LANDS_WITHIN_MINUTES * ctx.timing.minute) },
+    const { lateUntil } = reconcileState;
+    const lateBy = (state: ReconcileState, ms: number): ReconcileState => ({
+      ...state,
+      lateUntil: mayLandLate ? Math.max(lateUntil ?? 0, ctx.now() + ms) : lateUntil,
     });
+    // Written ahead, because a step that times out may run on, and can then record nothing.
+    await store({ ...plan.content, reconcileState: lateBy(reconcileState, LANDS_WITHIN_MINUTES * ctx.timing.minute) });
     for (const action of mine) {
       try {
         await workflow.perform(action, context);
@@ -97,9 +93,7 @@ async function pass<S extends Spec, M, O, A extends Action>(
       }
     }
     if (errors.every((error) => classify(error) !== 'unknown'))
-      change({
-        reconcileState: { ...input.record.reconcileState, lateUntil: lateBy(SHOWN_WITHIN_SECONDS * ctx.timing.second) },
-      });
+      change({ reconcileState: lateBy(input.record.reconcileState, SHOWN_WITHIN_SECONDS * ctx.timing.second) });
     if (errors.length > 0) {
       await store({});
       throw forRetry(errors);
@@ -110,7 +104,7 @@ async function pass<S extends Spec, M, O, A extends Action>(
   const route = routeOf(plan, ctx.now(), ctx.timing);
   await store(plan.content, route.revisitAt);
   const isCounted = !resource.brake || (await countTicket(ctx, stored, resource.brake));
-  return { route: isCounted ? route : { next: OBSERVE }, stored };
+  return [isCounted ? route : { next: OBSERVE }, stored];
 }
 
 /** Reads nothing from EC2 or IAM, which may be what failed. */
@@ -137,11 +131,7 @@ async function settle(ctx: Context, run: Run): Promise<StepResult> {
   return { run, next: DONE };
 }
 
-async function runStep<S extends Spec, M, O, A extends Action>(
-  ctx: Context,
-  workflow: Workflow<S, M, O, A>,
-  input: StepInput,
-): Promise<StepResult> {
+async function runStep(ctx: Context, workflow: Workflow, input: StepInput): Promise<StepResult> {
   const { step } = input;
   const run = { ...input.run, startedAt: input.run.startedAt ?? ctx.now(), steps: (input.run.steps ?? 0) + 1 };
   if (step === SETTLE) return settle(ctx, run);
@@ -152,13 +142,13 @@ async function runStep<S extends Spec, M, O, A extends Action>(
   const began = ctx.now();
 
   for (let round = 1; ; round++) {
-    const resource = await readResource<S, M>(ctx, run);
+    const resource = await readResource(ctx, run);
     if (resource.record.lease?.holder !== run.execution) return { run, next: DONE };
     run.wakes = resource.record.wakes;
     const mayRepeat = (): boolean => round < ROUNDS && ctx.now() - began < 10_000;
     try {
       if (step === GIVE_UP) return onward((await giveUp(ctx, resource.record, input.failed ?? OBSERVE)).next);
-      const { route, stored } = await pass(ctx, workflow, step, resource);
+      const [route, stored] = await pass(ctx, workflow, step, resource);
       if (route.next === step && route.until === undefined && mayRepeat()) continue;
       const yielded = route.until !== undefined && route.revisitAt !== undefined && !isSpent(run, route.until);
       return yielded && !(await yieldLease(ctx, stored)) ? onward(OBSERVE) : onward(route.next, route.until);
@@ -168,6 +158,6 @@ async function runStep<S extends Spec, M, O, A extends Action>(
   }
 }
 
-export function stepHandler<S extends Spec, M, O, A extends Action>(workflow: Workflow<S, M, O, A>): Handler {
+export function stepHandler(workflow: Workflow): Handler {
   return (ctx, event) => runStep(ctx, workflow, event as StepInput);
 }

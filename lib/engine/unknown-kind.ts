@@ -10,20 +10,12 @@ import { stateTable } from '../store/tables.js';
 
 /** What its record should hold, if that is not what it holds. */
 export function unknownKindContent({ item, record }: Resource): Content | undefined {
-  const rest = { findings: [], reconcileState: record.reconcileState };
-  const content: Content =
-    item.state === 'invalid'
-      ? {
-          ...rest,
-          describes: item.hash,
-          status: {
-            phase: 'Invalid',
-            reason: 'InvalidItem',
-            message: problemsMessage(item.problems),
-            observedRevision: item.revision,
-          },
-        }
-      : { ...rest, status: { phase: 'Deleted' } };
+  const content: Content = { findings: [], reconcileState: record.reconcileState, status: { phase: 'Deleted' } };
+  if (item.state === 'invalid') {
+    const message = problemsMessage(item.problems);
+    content.status = { phase: 'Invalid', reason: 'InvalidItem', message, observedRevision: item.revision };
+    content.describes = item.hash;
+  }
   return same([content.status, content.describes], [record.status, record.describes]) ? undefined : content;
 }
 

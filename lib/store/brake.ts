@@ -7,13 +7,11 @@ import type { Key } from '../model/names.js';
 import { FORMAT_VERSION, type StateRecord } from '../model/record.js';
 import type { Context } from './context.js';
 import { CONTROL_KEY } from './control.js';
-import { stateTable } from './tables.js';
+import { type Deployment, stateTable } from './tables.js';
 
 export const BRAKE_KEY = { kind: CONTROL_KEY.kind, name: 'muster:brake' };
 
 const ENTRY_PREFIX = 'ticket_';
-
-type Deployment = Pick<Context, 'aws' | 'place'>;
 
 const isTime = (value: unknown): boolean => value === undefined || typeof value === 'number';
 

@@ -11,7 +11,7 @@ import type { Key } from '../model/names.js';
 import type { ReaperState } from '../model/record.js';
 import type { Settings } from '../model/settings.js';
 import type { Context } from './context.js';
-import { stateTable } from './tables.js';
+import { type Deployment, stateTable } from './tables.js';
 
 export const CONTROL_KEY = { kind: 'muster:control', name: 'muster:deployment' };
 export const PAUSE_KEY = { kind: CONTROL_KEY.kind, name: 'muster:pause' };
@@ -24,8 +24,6 @@ export interface Control extends ReaperState {
   /** How many sweeps have ended. `Listing.rotate` uses it to pick each sweep's share. */
   sweeps: number;
 }
-
-type Deployment = Pick<Context, 'aws' | 'place'>;
 
 export const findRow = (rows: (Plain | undefined)[], key: Key): Plain | undefined =>
   rows.find((row) => row?.kind === key.kind && row.name === key.name);

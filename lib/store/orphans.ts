@@ -1,5 +1,5 @@
 /** The rows that hold findings about resources that no record tracks. */
-import { deleteRow, putRow } from '../aws/dynamodb.js';
+import { deleteRow, getRow, putRow } from '../aws/dynamodb.js';
 import type { Plain } from '../model/attributes.js';
 import { same } from '../model/digest.js';
 import { type Flag, findingOf } from '../model/findings.js';
@@ -14,6 +14,9 @@ import { stateTable } from './tables.js';
 export const orphanKey = (name: string): Key => ({ kind: ORPHAN_KIND, name });
 export const profileOrphanName = (profile: string): string => `profile:${profile.toLowerCase()}`;
 
+export const readOrphanRow = (ctx: Context, name: string): Promise<Plain | undefined> =>
+  getRow(stateTable(ctx), orphanKey(name));
+
 /** Makes the row hold just `flags`, unless it has changed since it was read as `row`: that writer saw more. */
 export async function setOrphanFindings(
   ctx: Context,
@@ -27,11 +30,7 @@ export async function setOrphanFindings(
   const findings = flags.map((flag) => findingOf(flag, record, ctx.now()));
   if (same(findings, record.findings)) return;
   const unchanged = row ? { when: '#rev = :rev', values: { rev: record.rev } } : { when: 'attribute_not_exists(#rev)' };
-  if (findings.length === 0) await deleteRow(stateTable(ctx), key, unchanged);
-  else
-    await putRow(
-      stateTable(ctx),
-      { ...key, findings, formatVersion: FORMAT_VERSION, rev: ctx.randomId(), seenAt: ctx.now() },
-      unchanged,
-    );
+  if (findings.length === 0) return void (await deleteRow(stateTable(ctx), key, unchanged));
+  const written = { ...key, findings, formatVersion: FORMAT_VERSION, rev: ctx.randomId(), seenAt: ctx.now() };
+  await putRow(stateTable(ctx), written, unchanged);
 }

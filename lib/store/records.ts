@@ -109,20 +109,9 @@ export async function saveRecord<M>(
   });
   if (!row) throw new Outdated();
   // Leave out hints that arrived since the read: they may be about a newer item than the one that was read.
-  const { status, describes, findings, reconcileState, memory, sequence, updatedAt, lease: held } = parseRecord<M>(row);
-  return {
-    ...record,
-    status,
-    describes,
-    findings,
-    reconcileState,
-    memory,
-    sequence,
-    updatedAt,
-    lease: held,
-    rev,
-    revisitAt,
-  };
+  const saved = parseRecord<M>(row);
+  const { sequence, updatedAt } = saved;
+  return { ...record, ...contentOf(saved), sequence, updatedAt, lease: saved.lease, rev, revisitAt };
 }
 
 const UNWOKEN = '#lease.#holder = :holder AND #wakes = :wakes';

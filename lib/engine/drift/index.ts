@@ -41,10 +41,8 @@ export async function drift(listeners: Listener[], ctx: Context, event: unknown)
     const signal = isFrom(envelope, ctx.place) ? signalOf(envelope) : undefined;
     return signal ? [{ messageId, signal }] : [];
   });
-  const signals = affordable(
-    ctx,
-    messages.map(({ signal }) => signal),
-  );
+  const all = messages.map(({ signal }) => signal);
+  const signals = affordable(ctx, all);
   const batch = new Batch(ctx);
   await Promise.all(listeners.map((listen) => listen(ctx, signals, batch)));
   await batch.wakeAll();

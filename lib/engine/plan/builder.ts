@@ -12,7 +12,7 @@ const MESSAGE_CHARACTERS = 1500;
 /** Findings that every plan judges afresh, so `carry` does not copy them. */
 const NEVER_CARRIED = new Set(['OrphanInstance', 'OrphanRecord', 'DuplicateInstance']);
 
-export class PlanBuilder<S extends Spec, M, O, A extends Action> {
+export class PlanBuilder<S extends Spec = Spec, M = unknown, O = unknown, A extends Action = Action> {
   readonly reconcileState: ReconcileState;
   /** The item was just edited, or `muster retry` was run, which ends every backoff. */
   readonly fresh: boolean;
@@ -137,16 +137,11 @@ export class PlanBuilder<S extends Spec, M, O, A extends Action> {
     if (this.troubles.length > 0) return this.finish({ ...facts, phase: 'Degraded' }, memory);
     if (this.underWay.length === 0) return this.finish({ ...facts, phase: 'Ready' }, memory);
     const { status, describes } = this.input.record;
-    const updating = {
-      ...facts,
-      reason: 'Updating',
-      message: `Muster is about to ${this.underWay.join(', and ')}.`,
-    } as const;
+    const message = `Muster is about to ${this.underWay.join(', and ')}.`;
+    const updating = { ...facts, reason: 'Updating', message } as const;
     if (first || status.phase !== 'Ready') {
-      return this.finish(
-        { ...updating, phase: status.phase === 'Degraded' ? 'Degraded' : (first ?? 'Degraded') },
-        memory,
-      );
+      const phase = status.phase === 'Degraded' ? 'Degraded' : (first ?? 'Degraded');
+      return this.finish({ ...updating, phase }, memory);
     }
     // An ordinary edit must sound no alarm. Stay Ready, but for the older revision, until the change is seen.
     const plan = this.finish({ ...updating, phase: 'Ready' }, memory);

@@ -38,10 +38,7 @@ const forgetAt = ({ tries = 0, triedAt = 0 }: CheckState, timing: Timing): numbe
   triedAt + 2 * waitAfter(tries, timing) + timing.window + timing.sweep;
 
 /** @returns whether the check is met. */
-export function ensure<S extends Spec, M, O, A extends Action>(
-  builder: PlanBuilder<S, M, O, A>,
-  check: Check<A>,
-): boolean {
+export function ensure<A extends Action>(builder: PlanBuilder<Spec, unknown, unknown, A>, check: Check<A>): boolean {
   const { now, timing } = builder.input;
   const { drift, fix, blocked, slow } = check;
   const state = builder.checkState(check.id, check.desired);

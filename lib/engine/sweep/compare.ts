@@ -3,6 +3,7 @@ import { same } from '../../model/digest.js';
 import { byName } from '../../model/names.js';
 import { type Hints, type StateRecord, keyText } from '../../model/record.js';
 import { YIELDED } from '../../model/stored-names.js';
+import type { Timing } from '../../model/timing.js';
 import type { Context } from '../../store/context.js';
 import { contentOf } from '../../store/records.js';
 import { type Listing, type Surveyors, planInputOf, resourcesOf } from '../controller.js';
@@ -26,12 +27,7 @@ function isOverdue({ lease, revisitAt = Infinity }: StateRecord, { timing }: Con
   );
 }
 
-function differs(
-  { actions, content, wait }: Plan<unknown>,
-  record: StateRecord,
-  { timing }: Context,
-  now: number,
-): boolean {
+function differs({ actions, content, wait }: Plan<unknown>, record: StateRecord, timing: Timing, now: number): boolean {
   // Its execution is running, and will read afresh.
   if (record.lease?.state === 'working') return false;
   const unplanned =
@@ -48,10 +44,8 @@ export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Li
   for (const [kind, surveyor] of Object.entries(surveyors)) {
     const resources = resourcesOf(listing, kind).filter(({ record }) => !listing.broken.has(keyText(record)));
     resources.sort((a, b) => byName(a.record, b.record));
-    const coordinator = surveyor.coordinate?.(
-      ctx,
-      resources.map(({ record }) => record),
-    );
+    const records = resources.map(({ record }) => record);
+    const coordinator = surveyor.coordinate?.(ctx, records);
     const survey = await surveyor
       .survey(ctx, listing, resources)
       .catch((error: unknown) => void failures.push({ key: kind, error }));
@@ -65,7 +59,7 @@ export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Li
           if (plan.reapable.length > 0) result.reapable.push({ record, candidates: plan.reapable });
           const { skip, hints } = coordinator?.review(plan, record) ?? {};
           if (hints) result.hints.set(record, hints);
-          due ||= !skip && differs(plan, record, ctx, ctx.now());
+          due ||= !skip && differs(plan, record, ctx.timing, ctx.now());
         }
       } catch (error) {
         failures.push({ key: keyText(record), error });
@@ -74,13 +68,8 @@ export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Li
     }
   }
   for (const { item, record } of listing.resources.values()) {
-    if (
-      item.state === 'absent' &&
-      ctx.kinds.has(record.kind) &&
-      record.status.phase !== 'Deleted' &&
-      !judged.has(record)
-    )
-      result.unjudged.push(record);
+    const mayBeOrphan = item.state === 'absent' && ctx.kinds.has(record.kind) && record.status.phase !== 'Deleted';
+    if (mayBeOrphan && !judged.has(record)) result.unjudged.push(record);
   }
   return result;
 }

@@ -1,10 +1,12 @@
 /** The periodic sweep: finds drift that no event reported. It only reads EC2 and IAM; workflows make the changes. */
 import { updateRow } from '../../aws/dynamodb.js';
-import { forEachSettled } from '../../model/lists.js';
+import { distinct, forEachOrThrow, forEachSettled } from '../../model/lists.js';
 import { type Hints, type StateRecord, keyText } from '../../model/record.js';
+import { ORPHAN_KIND } from '../../model/stored-names.js';
 import { MINUTE_MS } from '../../model/timing.js';
 import type { Context } from '../../store/context.js';
 import { CONTROL_KEY, alignPause } from '../../store/control.js';
+import { setOrphanFindings } from '../../store/orphans.js';
 import { stateTable } from '../../store/tables.js';
 import { tidyBrake } from '../brake-upkeep.js';
 import { type Listing, type Surveyors, resourcesOf } from '../controller.js';
@@ -13,7 +15,6 @@ import { reportUnknownKind, unknownKindContent } from '../unknown-kind.js';
 import { wake } from '../wake.js';
 import { type Comparison, compareAll } from './compare.js';
 import { listEverything } from './listing.js';
-import { flagOrphans } from './orphans.js';
 
 /** Within the function's timeout. What is left still differs at the next sweep. */
 const WAKING_MS = 3 * MINUTE_MS;
@@ -44,6 +45,26 @@ async function countSweep(
   return { permits, halt };
 }
 
+/** Makes the orphan rows match the listing. `halt` is the reaper's message, while it is halted. */
+async function flagOrphans(ctx: Context, surveyors: Surveyors, listing: Listing, halt?: string): Promise<void> {
+  const { deployment } = ctx.place;
+  const found = Object.entries(surveyors).flatMap(
+    ([kind, one]) => one.orphans?.(ctx, listing, resourcesOf(listing, kind)) ?? [],
+  );
+  if (halt)
+    found.unshift([deployment, [{ type: 'ReaperHalted', resourceId: deployment, action: 'none', message: halt }]]);
+  const flagsByRow = new Map(found.filter(([, flags]) => flags.length > 0));
+  const rows = new Map(
+    listing.privateRows.filter(({ kind }) => kind === ORPHAN_KIND).map((row) => [String(row.name), row]),
+  );
+  await forEachOrThrow(new Set([...flagsByRow.keys(), ...rows.keys()]), async (name) => {
+    const row = rows.get(name);
+    // Skip a row that an event wrote around or after the listing: it is the newer evidence.
+    if (Number(row?.seenAt ?? 0) < listing.startedAt - 5 * ctx.timing.second)
+      await setOrphanFindings(ctx, name, row, flagsByRow.get(name) ?? []);
+  });
+}
+
 export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken: number }> {
   const listing = await listEverything(ctx);
   const records = [...listing.resources.values()].map(({ record }) => record);
@@ -51,35 +72,25 @@ export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken
   const { permits, halt } = await countSweep(ctx, listing, comparison);
 
   // Earliest first, since waking may run out of time, and `revisitAt` can be a place in a queue.
-  const due = [
-    ...new Set([...permits.keys(), ...comparison.due.sort((a, b) => (a.revisitAt ?? 0) - (b.revisitAt ?? 0))]),
-  ];
-  const ofUnknownKind = [...listing.resources.values()].filter(
-    (resource) =>
-      !ctx.kinds.has(resource.record.kind) &&
-      !listing.broken.has(keyText(resource.record)) &&
-      unknownKindContent(resource),
-  );
+  comparison.due.sort((a, b) => (a.revisitAt ?? 0) - (b.revisitAt ?? 0));
+  const due = distinct([...permits.keys(), ...comparison.due]);
+
   const chores = new Map<string, () => Promise<unknown>>([
     ['orphans', () => flagOrphans(ctx, surveyors, listing, halt)],
     ['pause', () => alignPause(ctx, listing.privateRows)],
     ['brake', () => tidyBrake(ctx, listing.brake, records, listing.startedAt)],
-    ...Object.entries(surveyors).map(
-      ([kind, one]) => [kind, async () => one.tidy?.(ctx, listing, resourcesOf(listing, kind))] as const,
-    ),
-    ...due.map(
-      (record) =>
-        [
-          keyText(record),
-          () => wake(ctx, record, { ...comparison.hints.get(record), ...permits.get(record) }),
-        ] as const,
-    ),
-    ...ofUnknownKind.map(({ record }) => [keyText(record), () => reportUnknownKind(ctx, record)] as const),
   ]);
-  const undone = await forEachSettled(
-    chores,
-    async ([, chore]) => ctx.now() < listing.startedAt + WAKING_MS && chore(),
-  );
+  for (const [kind, surveyor] of Object.entries(surveyors))
+    chores.set(kind, async () => surveyor.tidy?.(ctx, listing, resourcesOf(listing, kind)));
+  for (const record of due)
+    chores.set(keyText(record), () => wake(ctx, record, { ...comparison.hints.get(record), ...permits.get(record) }));
+  for (const resource of listing.resources.values()) {
+    const { record } = resource;
+    if (!ctx.kinds.has(record.kind) && !listing.broken.has(keyText(record)) && unknownKindContent(resource))
+      chores.set(keyText(record), () => reportUnknownKind(ctx, record));
+  }
+  const deadline = listing.startedAt + WAKING_MS;
+  const undone = await forEachSettled(chores, async ([, chore]) => ctx.now() < deadline && chore());
 
   const failures = [...comparison.failures, ...undone.map(({ entry: [key], error }) => ({ key, error }))];
   for (const { key, error } of failures) ctx.log.error('the sweep passed over this', { key, error });

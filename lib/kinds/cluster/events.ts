@@ -2,16 +2,20 @@
 import { actorsOf } from '../../engine/drift/actors.js';
 import { Batch, Mentions } from '../../engine/drift/batch.js';
 import type { Signal } from '../../engine/drift/signals.js';
+import { distinct } from '../../model/lists.js';
 import type { Context } from '../../store/context.js';
-import { clustersSharing } from './rows.js';
+import { readSharedRows } from './rows.js';
+import { SHARED_ID } from './spec.js';
 
 export async function followSharedTags(ctx: Context, signals: Signal[], batch: Batch): Promise<void> {
   const mentions = new Mentions(signals);
   const shared = mentions.ids(/^(subnet|sg|rtb|vpc)-/);
   await batch.attempt(mentions.of(...shared), async () => {
-    for (const { resourceId, key } of await clustersSharing(ctx, shared)) {
+    const wellFormed = shared.filter((id) => SHARED_ID.test(id));
+    for (const [resourceId, entries] of (await readSharedRows(ctx, wellFormed, [])).ledger) {
       const about = mentions.of(resourceId);
-      batch.addWake(key, { signals: about, actors: actorsOf(about, resourceId) });
+      for (const name of distinct(entries.flatMap(({ clusters }) => clusters)))
+        batch.addWake({ kind: 'Cluster', name }, { signals: about, actors: actorsOf(about, resourceId) });
     }
   });
 }

@@ -15,10 +15,8 @@ import { readSharedRows } from './rows.js';
 export async function readNetwork(aws: Connection, needs: Needs[]): Promise<Network> {
   if (!needs.some(({ living }) => living)) return { tags: new Map(), missing: new Set() };
   const shared = needs.flatMap(({ living }) => [...(living?.shared ?? [])]);
-  const tags = await listNetworkTags(
-    aws,
-    shared.flatMap(([, wanted]) => Object.keys(wanted)),
-  );
+  const keys = shared.flatMap(([, wanted]) => Object.keys(wanted));
+  const tags = await listNetworkTags(aws, keys);
   const bare = shared.map(([id]) => id).filter((id) => !tags.has(id));
   return { tags, missing: await unknownIds(aws, bare) };
 }

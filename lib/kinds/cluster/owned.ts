@@ -35,11 +35,10 @@ const label = ({ type, id }: Named): string => (type === 'other' ? id : `${type}
 
 export const labels = (resources: Named[]): string => someOf(resources.map(label), 12);
 
-const unlisted = (failed: FailedListing[]): string =>
-  someOf(
-    failed.map(({ type, why }) => `${type} (${why})`),
-    2,
-  );
+function unlisted(failed: FailedListing[]): string {
+  const causes = failed.map(({ type, why }) => `${type} (${why})`);
+  return someOf(causes, 2);
+}
 
 /** After a transient failure to list, throws so that the step is retried, up to `SEARCHES` tries in all. */
 async function search(step: ClusterContext, clusterId: string): Promise<Survey> {

@@ -29,15 +29,9 @@ const purge = ({ place }: Scope): Statement[] => [
   ),
 ];
 
-const clusterWrites = (scope: Scope): Statement[] => [
-  sharedTags(scope),
-  allow(SURVEY_ACTIONS, ['*']),
-  ...(scope.settings.purge ? purge(scope) : []),
-];
-
 export const clusterPermissions: Permissions = {
   desired: [...BY_KEY, 'Scan'],
   state: [...BY_KEY, 'Scan', 'PutItem', 'UpdateItem', 'DeleteItem'],
   ec2: ['Tags'],
-  further: clusterWrites,
+  further: (scope) => [sharedTags(scope), allow(SURVEY_ACTIONS, ['*']), ...(scope.settings.purge ? purge(scope) : [])],
 };

@@ -1,6 +1,5 @@
 /** One pass of the teardown loop, as a step of a Cluster's deletion. */
 import { Withdrawn, confirm } from '../../engine/confirm.js';
-import type { Plain } from '../../model/attributes.js';
 import { granted } from '../../model/gate.js';
 import { profilePath } from '../../model/names.js';
 import { someOf } from '../../model/phrases.js';
@@ -21,18 +20,13 @@ import { parseSharedRows } from './rows.js';
 const BLOCKERS_NAMED = 50;
 const BLOCKER_CHARACTERS = 400;
 
-function spareList(
-  { kinds }: Context,
-  resources: Resource[],
-  privateRows: Plain[],
-  borrowed: string[],
-): Map<string, string> {
+function spareList({ kinds }: Context, resources: Resource[], lent: string[]): Map<string, string> {
   const spare = new Map<string, string>();
   for (const resource of resources) {
     const { kind, name } = resource.record;
     for (const id of kinds.get(kind)?.holds?.(resource) ?? []) if (id) spare.set(id, `is held by the ${kind} ${name}`);
   }
-  for (const id of [...borrowed, ...parseSharedRows(privateRows).ledger.keys()]) spare.set(id, 'was lent as shared');
+  for (const id of lent) spare.set(id, 'was lent as shared');
   return spare;
 }
 
@@ -83,10 +77,7 @@ function afterPass(ending: ClusterEnding, report: PassReport, { timing }: Contex
   return { ...ending, purging: { nextAt, blocked: { count, message } } };
 }
 
-export async function purgeOnce(
-  step: ClusterContext,
-  action: Extract<ClusterAction, { step: 'Purge' }>,
-): Promise<void> {
+export async function purgeOnce(step: ClusterContext, action: ClusterAction & { step: 'Purge' }): Promise<void> {
   const { ctx } = step;
   const memory = memoryOf(step);
   const reach = reachOf(ctx);
@@ -101,7 +92,7 @@ export async function purgeOnce(
       ...reach,
       selector: clusterSelector(action.clusterId, action.alsoMatch),
       data: action.data,
-      spare: spareList(ctx, resources, privateRows, memory.borrowed),
+      spare: spareList(ctx, resources, [...memory.borrowed, ...parseSharedRows(privateRows).ledger.keys()]),
       owned(matches) {
         const owned = new Map<string, string>();
         for (const match of matches) {

@@ -1,23 +1,22 @@
 /** The state table's rows that clusters share: the ledger, a row for each resource, and who holds each cluster id. */
-import { deleteRow, getRow, getRows, putRow } from '../../aws/dynamodb.js';
+import { deleteRow, getRow, putRow } from '../../aws/dynamodb.js';
 import type { Plain } from '../../model/attributes.js';
 import { same } from '../../model/digest.js';
-import { batchesOf } from '../../model/lists.js';
 import type { Key } from '../../model/names.js';
 import type { Context } from '../../store/context.js';
-import { stateTable } from '../../store/tables.js';
+import { getStateRows, stateTable } from '../../store/tables.js';
 import type { Entry } from './ledger.js';
 import type { ClusterObserved } from './plan/types.js';
 
-export const LEDGER_KIND = 'muster:ledger';
-export const CLUSTER_ID_KIND = 'muster:cluster-id';
+const LEDGER_KIND = 'muster:ledger';
+const CLUSTER_ID_KIND = 'muster:cluster-id';
 
-const ROWS_PER_CALL = 100;
 const ROUNDS = 25;
-const SHARED_ID = /^(subnet|sg|rtb|vpc)-[0-9a-f]{8,17}$/;
 
-export type SharedRows = Pick<ClusterObserved, 'holders' | 'ledger'>;
+type SharedRows = Pick<ClusterObserved, 'holders' | 'ledger'>;
 
+const ledgerKey = (name: string): Key => ({ kind: LEDGER_KIND, name });
+const idKey = (name: string): Key => ({ kind: CLUSTER_ID_KIND, name });
 const entriesOf = (row: Plain | undefined): Entry[] => (row?.entries ?? []) as Entry[];
 
 /** Rows of other kinds are passed over. */
@@ -30,37 +29,9 @@ export function parseSharedRows(rows: (Plain | undefined)[]): SharedRows {
   return parsed;
 }
 
-export async function readSharedRows(
-  ctx: Context,
-  resourceIds: string[],
-  clusterIds: string[] = [],
-): Promise<SharedRows> {
-  const keys = [
-    ...resourceIds.map((name) => ({ kind: LEDGER_KIND, name })),
-    ...clusterIds.map((name) => ({ kind: CLUSTER_ID_KIND, name })),
-  ];
-  const rows: (Plain | undefined)[] = [];
-  for (const batch of batchesOf(keys, ROWS_PER_CALL)) {
-    rows.push(...(await getRows(batch.map((key) => [stateTable(ctx), key]))));
-  }
-  return parseSharedRows(rows);
-}
-
-/** The clusters that want a tag on any of these. An id of a type that cannot be shared costs no read. */
-export async function clustersSharing(
-  ctx: Context,
-  resourceIds: Iterable<string>,
-): Promise<{ resourceId: string; key: Key }[]> {
-  const { ledger } = await readSharedRows(
-    ctx,
-    [...new Set(resourceIds)].filter((id) => SHARED_ID.test(id)),
-  );
-  return [...ledger].flatMap(([resourceId, entries]) =>
-    [...new Set(entries.flatMap(({ clusters }) => clusters))].map((name) => ({
-      resourceId,
-      key: { kind: 'Cluster', name },
-    })),
-  );
+export async function readSharedRows(ctx: Context, resourceIds: string[], clusterIds: string[]): Promise<SharedRows> {
+  const keys = [...resourceIds.map(ledgerKey), ...clusterIds.map(idKey)];
+  return parseSharedRows(await getStateRows(ctx, keys));
 }
 
 /**
@@ -74,7 +45,7 @@ export async function changeLedger(
   change: (entries: Entry[]) => Entry[],
 ): Promise<Entry[]> {
   const table = stateTable(ctx);
-  const key = { kind: LEDGER_KIND, name: resourceId };
+  const key = ledgerKey(resourceId);
   for (let round = 0; round < ROUNDS; round++) {
     const row = await getRow(table, key);
     const entries = change(entriesOf(row));
@@ -91,17 +62,9 @@ export async function changeLedger(
 
 /** Does nothing if another cluster holds it. */
 export async function claimId(ctx: Context, clusterId: string, holder: string): Promise<void> {
-  await putRow(
-    stateTable(ctx),
-    { kind: CLUSTER_ID_KIND, name: clusterId, holder },
-    { when: 'attribute_not_exists(#holder)' },
-  );
+  await putRow(stateTable(ctx), { ...idKey(clusterId), holder }, { when: 'attribute_not_exists(#holder)' });
 }
 
 export async function freeId(ctx: Context, clusterId: string, holder: string): Promise<void> {
-  await deleteRow(
-    stateTable(ctx),
-    { kind: CLUSTER_ID_KIND, name: clusterId },
-    { when: '#holder = :holder', values: { holder } },
-  );
+  await deleteRow(stateTable(ctx), idKey(clusterId), { when: '#holder = :holder', values: { holder } });
 }

@@ -9,10 +9,8 @@ import { CLUSTER_TAG_PREFIX, type Tags, clusterTagKey, tagCountProblems, tagProb
 
 const MAX_SHARED = 100;
 
-const sharedId = matching(
-  /^(subnet|sg|rtb|vpc)-[0-9a-f]{8,17}$/,
-  'the id of a subnet, security group, route table or VPC',
-);
+export const SHARED_ID = /^(subnet|sg|rtb|vpc)-[0-9a-f]{8,17}$/;
+const sharedId = matching(SHARED_ID, 'the id of a subnet, security group, route table or VPC');
 
 const purge = z.strictObject({
   data: z.optional(z.boolean()),

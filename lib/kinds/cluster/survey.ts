@@ -14,10 +14,8 @@ export const clusterSurveyor: Surveyor<Cluster, ClusterMemory, ClusterObserved> 
   plan: planCluster,
   async survey(ctx, listing, resources) {
     const rows = parseSharedRows(listing.privateRows);
-    const network = await readNetwork(
-      ctx.aws,
-      resources.map((resource) => needsOf(resource, ctx.place)),
-    );
+    const needs = resources.map((resource) => needsOf(resource, ctx.place));
+    const network = await readNetwork(ctx.aws, needs);
     const observe = (resource: ClusterResource): ClusterObserved => {
       const { living, machines } = needsOf(resource, ctx.place);
       const crowded = living && groupsTaggedFor(living.clusterId, network).length > 1;

@@ -10,14 +10,12 @@ import type { MachineMemory } from './memory.js';
 import { observeMachine } from './observe.js';
 import { planMachine } from './plan/index.js';
 import { fallbackTypes } from './plan/power.js';
-import type { MachineAction, MachineObserved } from './plan/types.js';
+import type { Doing, MachineAction, MachineObserved } from './plan/types.js';
 import { withoutMisses } from './plan/window.js';
 import { previewMachine } from './preview.js';
 import { returnQuota } from './quota.js';
 import type { Machine } from './spec.js';
 import { release, terminate } from './terminate.js';
-
-type Doing<T> = Extract<MachineAction, { do: T }>;
 
 async function fillProfile(
   { ctx: { aws, place } }: MachineContext,

@@ -1,16 +1,26 @@
 /** From the instances, interfaces and volumes that events name, to the machines that track them. */
 import { getRow, queryIndex } from '../../aws/dynamodb.js';
-import { getInterfaces, getVolumes } from '../../aws/ec2.js';
+import { getInstances, getInterfaces, getVolumes } from '../../aws/ec2.js';
 import { actorsOf } from '../../engine/drift/actors.js';
-import { type Batch, Mentions } from '../../engine/drift/batch.js';
+import { type Batch, type Heard, Mentions } from '../../engine/drift/batch.js';
 import type { Signal } from '../../engine/drift/signals.js';
 import { INSTANCE_INDEX } from '../../model/names.js';
+import { type InstanceView, type InterfaceView, byId, isLive } from '../../model/observed.js';
 import type { StateRecord } from '../../model/record.js';
+import { TAG, tagValue } from '../../model/tags.js';
 import type { Context } from '../../store/context.js';
+import { readOrphanRow, setOrphanFindings } from '../../store/orphans.js';
 import { readableRecord } from '../../store/readable.js';
+import { readOthers } from '../../store/records.js';
 import { stateTable } from '../../store/tables.js';
 import type { MachineMemory } from './memory.js';
-import { type Mentioned, judgeUntracked } from './untracked.js';
+import { instanceFlags, isWatched, looksOurs, standingsOf } from './plan/orphans.js';
+import type { Machine } from './spec.js';
+
+/** An instance, with the events about it and about what is attached to it. */
+interface Mentioned extends Heard {
+  id: string;
+}
 
 async function instancesMentioned({ aws }: Context, mentions: Mentions, batch: Batch): Promise<Mentioned[]> {
   const mentioned = new Map<string, Mentioned>();
@@ -49,6 +59,44 @@ function isNews({ state }: Signal, { status, memory, lease }: StateRecord<Machin
   if (state === status.power) return false;
   const awaited = state === 'terminated' ? memory?.ending !== undefined : state === 'running' && !memory?.instance?.ran;
   return !(awaited && lease?.state === 'working');
+}
+
+/** The machine whose tag an instance carries may have launched it, or be about to take it back. */
+async function judge(
+  ctx: Context,
+  view: InstanceView,
+  interfaces: Map<string, InterfaceView>,
+  heard: Heard,
+  batch: Batch,
+): Promise<void> {
+  const ours = looksOurs(view, ctx.place);
+  const name = ours ? tagValue(view.tags, TAG.machine) : undefined;
+  // Without its machine's tag only the sweep, which has every name, can tell whose its token is.
+  if (ours && isLive(view) && !name) return;
+  const [machine] = await readOthers<Machine, MachineMemory>(ctx, name ? [{ kind: 'Machine', name }] : []);
+  const tracked = machine?.record.memory?.instance;
+  const trackedViews =
+    tracked && tracked.id !== view.id && isLive(view) ? await getInstances(ctx.aws, [tracked.id]) : [];
+  const standing = standingsOf(machine ? [machine] : [], ctx.place, byId(trackedViews))(view);
+  if (machine && standing === 'accounted' && (isLive(view) || machine.record.findings.length > 0))
+    batch.addWake(machine.record, heard, machine.record);
+  const flags = instanceFlags(view, standing, ctx, interfaces);
+  await setOrphanFindings(ctx, view.id, await readOrphanRow(ctx, view.id), flags, heard.actors);
+}
+
+/** For instances that no status names: new ones, past ones, orphans, and other people's. */
+async function judgeUntracked(ctx: Context, untracked: Mentioned[], batch: Batch): Promise<void> {
+  const all = untracked.flatMap(({ signals }) => signals);
+  await batch.attempt(all, async () => {
+    const views = byId(await getInstances(ctx.aws, byId(untracked).keys()));
+    const watched = [...views.values()].filter((view) => isWatched(view, ctx.settings));
+    const interfaceIds = watched.flatMap((view) => view.interfaces.map(({ id }) => id));
+    const interfaces = byId(await getInterfaces(ctx.aws, interfaceIds));
+    await batch.attemptEach(untracked, async (mentioned) => {
+      const view = views.get(mentioned.id);
+      if (view) await judge(ctx, view, interfaces, mentioned, batch);
+    });
+  });
 }
 
 export async function followEc2Events(ctx: Context, signals: Signal[], batch: Batch): Promise<void> {

@@ -9,7 +9,7 @@ import { byName, profilePath } from '../../model/names.js';
 import { matchesAny } from '../../model/settings.js';
 import type { Context } from '../../store/context.js';
 import { readControl } from '../../store/control.js';
-import { orphanKey, profileOrphanName, setOrphanFindings } from '../../store/orphans.js';
+import { profileOrphanName, readOrphanRow, setOrphanFindings } from '../../store/orphans.js';
 import { type Referrer, scanReferrers } from '../../store/references.js';
 import { stateTable } from '../../store/tables.js';
 import { isRepairing } from './lifecycle.js';
@@ -37,10 +37,8 @@ async function fewestToWake(ctx: Context, name: string, users: Referrer[], signa
   if (signals.every(({ call, roleAdded }) => call === 'AddRoleToInstanceProfile' && roleAdded === role)) return users;
   if ((await readControl(ctx)).paused || !(await roleExists(ctx.aws, role))) return users;
   if ((await getProfile(ctx.aws, name))?.path !== profilePath(ctx.place)) return users;
-  for (const user of users
-    .filter(({ paused }) => !paused)
-    .sort(byName)
-    .slice(0, REPAIRERS_TRIED)) {
+  const unpaused = users.filter(({ paused }) => !paused).sort(byName);
+  for (const user of unpaused.slice(0, REPAIRERS_TRIED)) {
     const status = (await getRow(stateTable(ctx), user)) ?? {};
     if (status.phase === 'Ready' || isRepairing(status)) return [user];
   }
@@ -53,13 +51,7 @@ async function judgeWatched(ctx: Context, name: string, signals: Signal[], named
   const flags = profile ? profileFlags(profile, ctx) : [];
   if (named && flags.length > 0) return;
   const rowName = profileOrphanName(name);
-  await setOrphanFindings(
-    ctx,
-    rowName,
-    await getRow(stateTable(ctx), orphanKey(rowName)),
-    flags,
-    actorsOf(signals, name),
-  );
+  await setOrphanFindings(ctx, rowName, await readOrphanRow(ctx, rowName), flags, actorsOf(signals, name));
 }
 
 async function followProfile(

@@ -55,13 +55,7 @@ export async function queue(step: MachineContext): Promise<void> {
   step.remember(memory);
 }
 
-async function refusalMessage(
-  { aws }: Context,
-  { request }: Claim,
-  kind: LaunchRefusal['kind'],
-  error: unknown,
-): Promise<string> {
-  if (kind !== 'capacity') return errorText(error);
+async function noCapacityMessage({ aws }: Context, { request }: Claim, error: unknown): Promise<string> {
   const subnetId = request.SubnetId ?? request.NetworkInterfaces?.[0]?.SubnetId ?? '';
   // The zone only improves the message, and the refusal must be recorded with or without it.
   const zone = await zoneOf(aws, subnetId).catch(() => undefined);
@@ -93,7 +87,8 @@ async function send(
   } catch (error) {
     const kind = REFUSALS[classify(error)];
     if (!kind) throw error;
-    noteDeclined(after, { kind, message: await refusalMessage(ctx, claim, kind, error) }, choices, clockOf(ctx));
+    const message = kind === 'capacity' ? await noCapacityMessage(ctx, claim, error) : errorText(error);
+    noteDeclined(after, { kind, message }, choices, clockOf(ctx));
     step.remember(after);
     if (kind === 'throttled') throw error;
   }
@@ -104,36 +99,25 @@ export async function resend(step: MachineContext, choices: number): Promise<voi
   if (memory.claim) await send(step, memory, memory.claim, choices);
 }
 
-/** @returns the request and its image, or why there can be none. */
-async function prepare(
-  ctx: Context,
-  order: LaunchOrder,
-  token: string,
-  pinned: Claim['image'],
-  wokenAt?: number,
-): Promise<Pick<Claim, 'request' | 'image'> | string> {
-  const sources = await readSources(ctx, order, pinned, wokenAt);
-  if (typeof sources === 'string') return sources;
-  return { request: launchRequest(order, token, sources.image, sources.template), image: sources.pin };
-}
-
 export async function launch(step: MachineContext, order: LaunchOrder): Promise<void> {
   const { ctx, input } = step;
   const memory = memoryOf(step);
   beginLaunch(memory, order.spec);
   const token = `${machineTokenPrefix(ctx.place.deployment, order.spec.name)}${ctx.randomId()}`;
-  const prepared = await prepare(ctx, order, token, memory.image, input.record.wokenAt).catch((error: unknown) => {
+  const sources = await readSources(ctx, order, memory.image, input.record.wokenAt).catch((error: unknown) => {
     const kind = REFUSALS[classify(error)];
     if (kind !== 'denied' && kind !== 'refused') throw error;
     return { kind, message: errorText(error) };
   });
-  if (typeof prepared === 'string' || 'kind' in prepared) {
-    const refusal = typeof prepared === 'string' ? ({ kind: 'refused', message: prepared } as const) : prepared;
+  if (typeof sources === 'string' || 'kind' in sources) {
+    const refusal = typeof sources === 'string' ? ({ kind: 'refused', message: sources } as const) : sources;
     noteRefusal(memory, refusal, order.choices, clockOf(ctx));
     return step.remember(memory);
   }
-  const snapshot = { ...order.snapshot, interfaceCount: prepared.request.NetworkInterfaces?.length ?? 1 };
-  const claim = { ...prepared, token, snapshot, openedAt: ctx.now(), sends: 0, declined: 0, lastSentAt: 0 };
+  const request = launchRequest(order, token, sources.image, sources.template);
+  const snapshot = { ...order.snapshot, interfaceCount: request.NetworkInterfaces?.length ?? 1 };
+  const unsent = { sends: 0, declined: 0, lastSentAt: 0 };
+  const claim = { request, image: sources.pin, token, snapshot, openedAt: ctx.now(), ...unsent };
   // The item existed when this claim was made, so an earlier removal must not end its instance.
   await send(step, memory, claim, order.choices, { ...input.record.reconcileState, itemSince: input.readAt });
 }
@@ -171,8 +155,6 @@ export async function adopt(step: MachineContext, tracked: InstanceRecord, spec:
 
 /** So that a released instance can be adopted under another name at once. */
 export async function unlockAdoption({ ctx, input }: MachineContext, instanceId: string): Promise<void> {
-  await deleteRow(stateTable(ctx), lockOf(instanceId), {
-    when: '#machine = :name',
-    values: { name: input.record.name },
-  });
+  const { name } = input.record;
+  await deleteRow(stateTable(ctx), lockOf(instanceId), { when: '#machine = :name', values: { name } });
 }

@@ -1,16 +1,24 @@
 /** What a machine's workflow reads from AWS. */
-import { getInstances, listInstances, literal } from '../../aws/ec2.js';
+import {
+  getInstances,
+  getInterfaces,
+  getVolumes,
+  isProtected,
+  listAddresses,
+  listInstances,
+  listTags,
+  literal,
+} from '../../aws/ec2.js';
 import { getProfile, roleExists } from '../../aws/iam.js';
-import type { InstanceView } from '../../model/observed.js';
-import { TAG } from '../../model/tags.js';
+import { type InstanceView, byId, isLive } from '../../model/observed.js';
+import { TAG, type Tags } from '../../model/tags.js';
 import { MINUTE_MS } from '../../model/timing.js';
 import { machineTokenPrefix } from '../../model/token.js';
 import type { Context } from '../../store/context.js';
 import { readOthers } from '../../store/records.js';
 import type { Cluster } from '../cluster/spec.js';
 import { waitsFor } from './lifecycle.js';
-import { type MachineResource, clusterNames, specOf } from './needs.js';
-import { NO_PARTS, readParts } from './observe-parts.js';
+import { type MachineResource, clusterNames, needsProtection, specOf } from './needs.js';
 import { adoptionOf, profileNameOf } from './plan/desired.js';
 import { isInLine, isNewcomer } from './plan/launch.js';
 import { needsFilling } from './plan/role.js';
@@ -29,22 +37,13 @@ async function readInstances(ctx: Context, resource: MachineResource): Promise<I
 
   if (!tracked?.adopted || memory.retiredTokens) {
     // The tokens that matter most are named in full too, so that nothing rests on the wildcard alone.
-    const known = [claim?.token, tracked?.token, ...(memory.retiredTokens ?? [])].filter(
-      (token) => token !== undefined,
-    );
-    add(
-      await listInstances(aws, [
-        { Name: 'client-token', Values: [`${machineTokenPrefix(place.deployment, name)}*`, ...known] },
-      ]),
-    );
+    const prefix = machineTokenPrefix(place.deployment, name);
+    const tokens = [`${prefix}*`, claim?.token, tracked?.token, ...(memory.retiredTokens ?? [])];
+    add(await listInstances(aws, [{ Name: 'client-token', Values: tokens.filter((token) => token !== undefined) }]));
   }
   const ids = [tracked?.id, spec && adoptionOf(spec, memory)].filter((id) => id !== undefined);
-  add(
-    await getInstances(
-      aws,
-      ids.filter((id) => !found.has(id)),
-    ),
-  );
+  const unseen = ids.filter((id) => !found.has(id));
+  add(await getInstances(aws, unseen));
   if (spec && !claim && !(tracked && (found.has(tracked.id) || !tracked.ran))) {
     const filters = [
       { Name: `tag:${TAG.deployment}`, Values: [literal(place.deployment)] },
@@ -60,29 +59,69 @@ async function readInstances(ctx: Context, resource: MachineResource): Promise<I
   return Promise.all([...found.values()].map(async (view) => (isJudged(view) ? confirmTags(ctx, view, name) : view)));
 }
 
+type ProfileFacts = Pick<MachineObserved, 'profile' | 'roleExists'>;
+type Parts = Pick<MachineObserved, 'interfaces' | 'volumes' | 'addresses' | 'partTags' | 'protected'>;
+
+const NO_PARTS: Parts = { interfaces: new Map(), volumes: new Map(), addresses: new Map() };
+
+/** Most launches need only their parts' tags, in one call. Undefined if a part shows none: it may be unseen. */
+async function readTagsAlone(
+  { aws }: Context,
+  resource: MachineResource,
+  view: InstanceView,
+): Promise<Map<string, Tags> | undefined> {
+  const spec = specOf(resource);
+  const tracked = resource.record.memory?.instance;
+  if (!spec || !tracked || tracked.parts || tracked.bare || spec.rootVolume || spec.volumes || spec.elasticIp)
+    return undefined;
+  const ids = [...view.interfaces, ...view.volumes].map(({ id }) => id);
+  const tags = ids.length > 0 ? await listTags(aws, [{ Name: 'resource-id', Values: ids }]) : undefined;
+  return ids.every((id) => tags?.has(id)) ? tags : undefined;
+}
+
+async function readParts(ctx: Context, resource: MachineResource, instances: InstanceView[]): Promise<Parts> {
+  const { aws } = ctx;
+  const { instance: tracked, ending } = resource.record.memory ?? {};
+  const spec = specOf(resource);
+  const views = instances.filter((one) => isLive(one) && one.state !== 'pending' && one.id === (tracked?.id ?? one.id));
+  const [view] = views;
+  // A terminating instance's parts go with it, unread. With an item, the ending may be called off in this plan.
+  if (!view || (!spec && ending?.policy === 'delete' && !ending.refused)) return NO_PARTS;
+
+  const protection = needsProtection(resource) ? await isProtected(aws, view.id) : undefined;
+  const partTags = await readTagsAlone(ctx, resource, view);
+  if (partTags) return { ...NO_PARTS, partTags, protected: protection };
+
+  const interfaceIds = views.flatMap((one) => one.interfaces.map(({ id }) => id));
+  const volumeIds = views.flatMap((one) => one.volumes.map(({ id }) => id));
+  const [interfaces, volumes, addresses] = await Promise.all([
+    getInterfaces(aws, interfaceIds),
+    getVolumes(aws, [...volumeIds, ...(spec?.volumes ?? []).flatMap(({ volumeId }) => volumeId ?? [])]),
+    spec?.elasticIp ? listAddresses(aws, [{ Name: 'allocation-id', Values: [spec.elasticIp] }]) : [],
+  ]);
+  return {
+    interfaces: byId(interfaces),
+    volumes: byId(volumes),
+    addresses: new Map(addresses.map((one) => [one.allocationId, one])),
+    protected: protection,
+  };
+}
+
 export async function readClusters(ctx: Context, names: string[]): Promise<Map<string, ClusterFacts>> {
-  const clusters = await readOthers<Cluster, unknown>(
-    ctx,
-    names.map((name) => ({ kind: 'Cluster', name })),
-  );
+  const keys = names.map((name) => ({ kind: 'Cluster', name }));
+  const clusters = await readOthers<Cluster, unknown>(ctx, keys);
   return new Map(clusters.map(({ item, record }) => [record.name, { item, status: record.status }]));
 }
 
-async function readProfile(
-  ctx: Context,
-  resource: MachineResource,
-): Promise<Pick<MachineObserved, 'profile' | 'roleExists'>> {
+async function readProfile(ctx: Context, resource: MachineResource): Promise<ProfileFacts> {
   const spec = specOf(resource);
   const name = spec && profileNameOf(spec, ctx.place);
   if (!spec || name === undefined) return {};
   const { memory, wokenAt = 0 } = resource.record;
-  const read = async (): Promise<Pick<MachineObserved, 'profile' | 'roleExists'>> => {
+  const read = async (): Promise<ProfileFacts> => {
     const profile = await getProfile(ctx.aws, name);
-    return {
-      profile,
-      roleExists:
-        spec.iamRole && needsFilling(spec, profile, ctx.place) ? await roleExists(ctx.aws, spec.iamRole) : undefined,
-    };
+    const role = needsFilling(spec, profile, ctx.place) ? spec.iamRole : undefined;
+    return { profile, roleExists: role ? await roleExists(ctx.aws, role) : undefined };
   };
   // Share the read only among launching machines, and none from before the wake, which may be about this profile.
   if (memory?.instance?.ready) return read();

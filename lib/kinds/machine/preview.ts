@@ -2,17 +2,16 @@
 import { type Preview, planInputOf } from '../../engine/controller.js';
 import { previewOf } from '../../engine/preview.js';
 import { isLive } from '../../model/observed.js';
-import type { Resource } from '../../model/record.js';
 import type { Context } from '../../store/context.js';
 import { waitsFor } from './lifecycle.js';
 import type { MachineMemory } from './memory.js';
+import type { MachineResource } from './needs.js';
 import { observeMachine } from './observe.js';
 import { adoptionOf, newReplaceToken } from './plan/desired.js';
 import { planMachine } from './plan/index.js';
 import { trackExisting } from './plan/transitions.js';
 import type { MachineInput } from './plan/types.js';
 import { previewSuccessor } from './preflight.js';
-import type { Machine } from './spec.js';
 
 /** Also for a replacement that is held, as by a pause, so that the user can mend its faults before it starts. */
 async function previewReplacement(
@@ -28,7 +27,7 @@ async function previewReplacement(
 }
 
 /** Skips the queue, and looks past an adoption to what would then be done to the instance. */
-export async function previewMachine(ctx: Context, resource: Resource<Machine, MachineMemory>): Promise<Preview> {
+export async function previewMachine(ctx: Context, resource: MachineResource): Promise<Preview> {
   const inputWith = async (memory: MachineMemory) => {
     const assumed = { ...resource, record: { ...resource.record, memory } };
     return planInputOf(ctx, assumed, await observeMachine(ctx, assumed));

@@ -4,6 +4,7 @@ import { roleExists } from '../../aws/iam.js';
 import type { Listing, Surveyor } from '../../engine/controller.js';
 import type { Flag } from '../../model/findings.js';
 import type { Reading } from '../../model/item.js';
+import { distinct } from '../../model/lists.js';
 import { type InstanceView, isLive } from '../../model/observed.js';
 import { keyText } from '../../model/record.js';
 import { PHASES } from '../../model/status.js';
@@ -51,12 +52,8 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
     const index = indexInstances(listing);
     const hasAddress = resources.some((resource) => specOf(resource)?.elasticIp);
     const addresses = new Map((hasAddress ? await listAddresses(aws) : []).map((one) => [one.allocationId, one]));
-    const sampled = new Set(
-      listing.rotate(
-        resources.filter((resource) => resource.record.memory?.instance && needsProtection(resource)),
-        PROTECTION_READS_PER_SWEEP,
-      ),
-    );
+    const protectable = resources.filter((resource) => resource.record.memory?.instance && needsProtection(resource));
+    const sampled = new Set(listing.rotate(protectable, PROTECTION_READS_PER_SWEEP));
     const roles = new Map<string, Promise<boolean>>();
     const quota: Quota = findRow(listing.privateRows, QUOTA_KEY) ?? {};
     let free = settings.maxMachines - (quota.machines ?? 0);
@@ -74,13 +71,8 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
       const spec = specOf(resource);
       const tracked = listing.instances.get(memory?.instance?.id ?? '');
       const named = [tracked, listing.instances.get(spec?.adopt ?? '')].filter((view) => view !== undefined);
-      const instances = [
-        ...new Set([
-          ...(index.get(machineTokenPrefix(place.deployment, name)) ?? []),
-          ...(index.get(`name ${name}`) ?? []),
-          ...named,
-        ]),
-      ];
+      const launched = index.get(machineTokenPrefix(place.deployment, name)) ?? [];
+      const instances = distinct([...launched, ...(index.get(`name ${name}`) ?? []), ...named]);
       const profile = listing.profiles.get((spec && profileNameOf(spec, place))?.toLowerCase() ?? '');
       const role =
         spec && needsFilling(spec, profile, place) && resource.record.status.phase !== 'Deleted'
@@ -104,10 +96,8 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
   coordinate: (ctx, records) => new Repairers(records, () => ctx.now() + 3 * ctx.timing.sweep),
   orphans(ctx, listing, machines) {
     const standingOf = standingsOf(machines, ctx.place, listing.instances);
-    const named = profilesNamed(
-      machines.flatMap((one) => specOf(one) ?? []),
-      ctx.place,
-    );
+    const specs = machines.flatMap((one) => specOf(one) ?? []);
+    const named = profilesNamed(specs, ctx.place);
     const profiles = [...listing.profiles].filter(([name]) => !named.has(name));
     return [
       ...[...listing.instances].map(([id, view]): [string, Flag[]] => [

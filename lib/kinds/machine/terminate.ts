@@ -14,12 +14,11 @@ import { awaitsSuccessor } from './plan/desired.js';
 import { mayEndInstance } from './plan/gate.js';
 import { endangeredDevices } from './plan/storage.js';
 import { withSend, withSendDeclined } from './plan/transitions.js';
-import type { MachineAction, MachineInput, MachineObserved } from './plan/types.js';
+import type { Doing, MachineInput, MachineObserved } from './plan/types.js';
 import { showsTags } from './plan/witness.js';
 import { successorObstacle } from './preflight.js';
 import { confirmTags } from './sightings.js';
 
-type Doing<T> = Extract<MachineAction, { do: T }>;
 type Call = (aws: Connection) => Promise<unknown>;
 
 /** The ending that covers this instance. A duplicate has none. */
@@ -96,11 +95,7 @@ export async function release(step: MachineContext, action: Doing<'release'>): P
   const { instanceId, resources, keys, volumeIds, associationId } = action;
   const mark = { [TAG.released]: step.ctx.place.deployment };
   await checkSuccessor(step, instanceId);
-  const calls = volumeIds.map(
-    (id): Call =>
-      (aws) =>
-        writes.detachVolume(aws, instanceId, id),
-  );
+  const calls: Call[] = volumeIds.map((id) => (aws) => writes.detachVolume(aws, instanceId, id));
   if (associationId) calls.push((aws) => writes.disassociateAddress(aws, associationId));
   // Mark it released before removing Muster's tags, so that a crash between leaves no unexplained instance.
   for (const { id, full } of resources) {

@@ -1,16 +1,11 @@
 /** Writes the gate's verdict into a plan: the status, the findings, the waits and the brake's ticket. */
 import type { Flag } from '../../../model/findings.js';
-import { type Hold, type Request, type Stake, type Verdict, granted } from '../../../model/gate.js';
+import { type Hold, type Request, type Verdict, granted } from '../../../model/gate.js';
 import type { Spec } from '../../../model/item.js';
 import { ITEM } from '../../../model/record.js';
 import type { FindingType, Reason, Status } from '../../../model/status.js';
 import type { PlanBuilder } from '../builder.js';
-import type { Action } from '../types.js';
-
-type AnyBuilder = Pick<
-  PlanBuilder<Spec, unknown, unknown, Action>,
-  'input' | 'reconcileState' | 'paused' | 'troubles' | 'underWay' | 'reapable' | 'flag' | 'waitUntil'
->;
+import type { Action, Plan } from '../types.js';
 
 const REASONS: Partial<Record<Hold['by'], Reason>> = {
   pause: 'Paused',
@@ -26,17 +21,14 @@ const WHAT_HAPPENED: Partial<Record<Request['cause'], string>> = {
 };
 
 /** Flags something that needs a permit. The sweep gives one after the grace period, if the hourly cap allows. */
-export function offerToReaper(builder: AnyBuilder, id: string, flag: Omit<Flag, 'action'>): void {
+export function offerToReaper(builder: PlanBuilder, id: string, flag: Omit<Flag, 'action'>): void {
   const { now, settings, timing } = builder.input;
   const { since } = builder.flag({ ...flag, action: settings.reaper.mode === 'reap' ? 'reap' : 'none' });
   if (!builder.paused) builder.reapable.push({ id, due: now >= Date.parse(since) + timing.grace });
 }
 
 /** Remembers a future expiry. The brake lets that pass when it comes, and counts one that was edited into the past. */
-export function noteExpiry(
-  { reconcileState, input }: AnyBuilder,
-  { expiresAt = Infinity }: Pick<Stake, 'expiresAt'>,
-): void {
+export function noteExpiry({ reconcileState, input }: PlanBuilder, expiresAt: number): void {
   if (expiresAt <= input.readAt) return;
   reconcileState.expiresAt = input.settings.brake && expiresAt < Infinity ? expiresAt : undefined;
 }
@@ -45,7 +37,7 @@ export function noteExpiry(
  * @param orphanType the finding for an item that is absent with no removal seen.
  * @returns the request, if it may be carried out.
  */
-export function applyVerdict(builder: AnyBuilder, verdict: Verdict, orphanType: FindingType): Request | undefined {
+export function applyVerdict(builder: PlanBuilder, verdict: Verdict, orphanType: FindingType): Request | undefined {
   const { request, holds, ticket } = verdict;
   builder.reconcileState.ticket = ticket;
   if (!request) return undefined;
@@ -75,9 +67,15 @@ export function applyVerdict(builder: AnyBuilder, verdict: Verdict, orphanType: 
 }
 
 /** The status of something whose deletion the gate holds. A trouble, if there is one, gives the reason. */
-export function heldStatus({ input, troubles, underWay }: AnyBuilder): Status {
+export function heldStatus({ input, troubles, underWay }: PlanBuilder): Status {
   const { status } = input.record;
   if (underWay[0] || troubles[0]?.reason === 'AwaitingApproval')
     return { ...status, phase: 'Deleting', reason: 'Updating', message: `Muster is about to ${underWay[0]}.` };
   return { ...status, phase: troubles.length > 0 && status.phase !== 'Deleting' ? 'Degraded' : status.phase };
+}
+
+/** The plan while the gate holds its deletion. */
+export function planHeld<S extends Spec, M, O, A extends Action>(builder: PlanBuilder<S, M, O, A>): Plan<M, A> {
+  builder.carry();
+  return builder.finish(heldStatus(builder), builder.input.record.memory);
 }

@@ -1,6 +1,6 @@
 /** A cluster's end: its machines go, its tags are returned, what it owns is purged or reported, and its id is freed. */
-import { awaitDependents, planHeld } from '../../../engine/plan/finalizing.js';
-import { applyVerdict } from '../../../engine/plan/gate/verdict.js';
+import { awaitDependents } from '../../../engine/plan/dependents.js';
+import { applyVerdict, planHeld } from '../../../engine/plan/gate/verdict.js';
 import type { Status } from '../../../model/status.js';
 import type { ClusterEnding, ClusterMemory } from '../memory.js';
 import type { Cluster } from '../spec.js';
@@ -18,11 +18,8 @@ export function planFreeId(builder: ClusterBuilder, clusterId: string | undefine
 }
 
 /** A deleted cluster still closes its ledger entries, and undoes what a timed-out step wrote late. */
-function tombstone(
-  builder: ClusterBuilder,
-  memory: ClusterMemory | undefined,
-  status: Omit<Status, 'phase'>,
-): ClusterPlan {
+function tombstone(builder: ClusterBuilder, status: Omit<Status, 'phase'>): ClusterPlan {
+  const { memory } = builder.input.record;
   returnTags(builder);
   planFreeId(builder, memory?.id);
   const expired = builder.input.item.state === 'valid' && status.reason === undefined;
@@ -67,10 +64,7 @@ export function planFinalizing(builder: ClusterBuilder): ClusterPlan {
   if (!memory?.claimed || clusterId === undefined) {
     const stands = status.phase === 'Deleted' && (status.reason === 'LeftBehind' || status.reason === 'Expired');
     const words = stands ? { reason: status.reason, message: status.message } : {};
-    return tombstone(builder, memory, {
-      ...words,
-      clusterId: status.phase === 'Deleted' ? status.clusterId : undefined,
-    });
+    return tombstone(builder, { ...words, clusterId: status.phase === 'Deleted' ? status.clusterId : undefined });
   }
 
   let ending = endingOf(builder, memory);
@@ -98,7 +92,7 @@ export function planFinalizing(builder: ClusterBuilder): ClusterPlan {
   if (planFreeId(builder, clusterId)) return deleting('Muster is freeing its id.');
 
   const { left } = ending.outcome;
-  if (left === undefined) return tombstone(builder, memory, { clusterId });
+  if (left === undefined) return tombstone(builder, { clusterId });
   const message = ending.terms.purge && memory.spared ? `${memory.spared} ${left}` : left;
-  return tombstone(builder, memory, { clusterId, reason: 'LeftBehind', message });
+  return tombstone(builder, { clusterId, reason: 'LeftBehind', message });
 }

@@ -26,9 +26,8 @@ function idProblems(builder: ClusterBuilder, spec: Cluster): Problem[] {
   }
   const holder = observed.holders.get(clusterId) ?? record.name;
   if (holder !== record.name && !isToGo(builder.input)) {
-    return [
-      problem(['clusterId'], `${clusterId} is held by the Cluster ${holder}; choose another, or delete that one`),
-    ];
+    const complaint = `${clusterId} is held by the Cluster ${holder}; choose another, or delete that one`;
+    return [problem(['clusterId'], complaint)];
   }
   return alsoMatchProblems(spec.purge, clusterId);
 }
@@ -78,7 +77,7 @@ function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
     refused: undefined,
     ending: undefined,
   };
-  noteExpiry(builder, { expiresAt: expiryOf(spec) });
+  noteExpiry(builder, expiryOf(spec));
   if (expiryOf(spec) > readAt) builder.waitUntil(expiryOf(spec));
   else
     builder.troubles.push({ reason: 'Paused', message: 'It has expired, and is deleted once it is no longer paused.' });
@@ -89,11 +88,8 @@ function planLiving(builder: ClusterBuilder, spec: Cluster): ClusterPlan {
   gatherTroubles(builder);
   const settled = builder.troubles.length === 0 && builder.underWay.length === 0;
   const after = { ...memory, absences, ready: settled || memory.ready };
-  return builder.conclude(
-    { clusterId, ...remarkOn(builder, spec, clusterId) },
-    after,
-    after.ready ? undefined : 'Pending',
-  );
+  const facts = { clusterId, ...remarkOn(builder, spec, clusterId) };
+  return builder.conclude(facts, after, after.ready ? undefined : 'Pending');
 }
 
 export function planCluster(input: PlanInput<Cluster, ClusterMemory, ClusterObserved>): ClusterPlan {

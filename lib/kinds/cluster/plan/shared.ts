@@ -13,7 +13,7 @@ import type { ClusterBuilder } from './types.js';
  * CreateTags overwrites, and a read may be stale. So a key that could be the user's is written only after every look
  * for this long has found it absent.
  */
-export const CONFIRM_SECONDS = 10;
+const CONFIRM_SECONDS = 10;
 const LOOK_SECONDS = 3;
 
 const pairsText = (tags: Tags): string => someOf(Object.entries(tags).map(([key, value]) => quote(`${key}=${value}`)));
@@ -68,13 +68,9 @@ function reportMissing(builder: ClusterBuilder, resourceId: string, wanted: Tags
   if (now < since + timing.minute) builder.poll(since, LOOK_SECONDS * timing.second);
 }
 
-function ensureSharedTags(
-  builder: ClusterBuilder,
-  resourceId: string,
-  wanted: Tags,
-  before?: Absence,
-): Absence | undefined {
+function ensureSharedTags(builder: ClusterBuilder, resourceId: string, wanted: Tags): Absence | undefined {
   const { observed, record, readAt, timing } = builder.input;
+  const before = record.memory?.absences?.[resourceId];
   const entries = observed.ledger.get(resourceId) ?? [];
   const joined = hasJoined(entries, record.name, wanted);
   if (!joined) {
@@ -126,10 +122,9 @@ function ensureSharedTags(
 
 /** @returns the absences to remember. */
 export function ensureShared(builder: ClusterBuilder, shared: Map<string, Tags>): Record<string, Absence> {
-  const before = builder.input.record.memory?.absences ?? {};
   const absences: Record<string, Absence> = {};
   for (const [resourceId, wanted] of shared) {
-    const absence = about(builder, resourceId, () => ensureSharedTags(builder, resourceId, wanted, before[resourceId]));
+    const absence = about(builder, resourceId, () => ensureSharedTags(builder, resourceId, wanted));
     if (absence) absences[resourceId] = absence;
   }
   return absences;

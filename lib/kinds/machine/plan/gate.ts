@@ -5,12 +5,11 @@ import { digest } from '../../../model/digest.js';
 import type { Hold, Policy, Question, Stake, Verdict } from '../../../model/gate.js';
 import type { Place } from '../../../model/names.js';
 import { type InstanceView, isLive } from '../../../model/observed.js';
-import type { Resource } from '../../../model/record.js';
 import { TAG, tagValue } from '../../../model/tags.js';
 import type { MachineMemory } from '../memory.js';
 import type { Machine } from '../spec.js';
 import { expiryAt, newReplaceToken } from './desired.js';
-import type { MachineObserved, MachineScope } from './types.js';
+import type { MachineInput, MachineObserved, MachineScope } from './types.js';
 import { type Sighting, isAdopted, isMarkedReleased, isOwn, isReleased, otherAdopter, whyDisowned } from './witness.js';
 
 export interface MachineQuestion extends Question<Machine, MachineMemory> {
@@ -53,11 +52,8 @@ const isReclaimable = ({ givenUp, lost, replacing }: MachineMemory, { id, token 
   (givenUp?.includes(token) ?? false) || (lost?.id === id && !replacing);
 
 /** The machine's own live instance, which its record does not track, and has not ended, released or marked spare. */
-export function isRecoverable(
-  view: InstanceView,
-  { name, memory = {} }: Resource<Machine, MachineMemory>['record'],
-  { deployment }: Place,
-): boolean {
+export function isRecoverable(view: InstanceView, record: MachineInput['record'], { deployment }: Place): boolean {
+  const { name, memory = {} } = record;
   if (!isLive(view) || isReleased(view) || !isOwn(view, { deployment, name })) return false;
   if (view.id === memory.instance?.id || memory.departed?.includes(view.id)) return false;
   return isAdopted(view) || !memory.retiredTokens?.includes(view.token ?? '') || isReclaimable(memory, view);
@@ -70,7 +66,7 @@ export function isRecoverable(
  */
 export function couldTakeBack(
   view: InstanceView,
-  { item, record }: Pick<Resource<Machine, MachineMemory>, 'item' | 'record'>,
+  { item, record }: Pick<MachineInput, 'item' | 'record'>,
   trackedView: Sighting | undefined,
   place: Place,
 ): boolean {

@@ -87,9 +87,11 @@ function planStage(scope: MachineScope, found: Review): MachinePlan {
     case 'claimed':
       return spec ? finish(planClaim(scope, wanted(spec), life.claim)) : planAbsent(scope, view);
     case 'booting':
-      return spec ? planBooting(scope, wanted(spec), life.instance, view) : planAbsent(scope, view);
+      if (!spec) return planAbsent(scope, view);
+      return planBooting({ ...scope, spec: wanted(spec), tracked: life.instance }, view);
     case 'running':
-      return spec ? planRunning(scope, wanted(spec), life.instance, view) : planAbsent(scope, view);
+      if (!spec) return planAbsent(scope, view);
+      return planRunning({ ...scope, spec: wanted(spec), tracked: life.instance }, view);
     case 'ending': {
       const { ending } = life;
       const status = planEnding(scope, ending, view, found.allowed);
@@ -105,7 +107,7 @@ function planStage(scope: MachineScope, found: Review): MachinePlan {
 }
 
 export function planMachine(input: MachineInput): MachinePlan {
-  const { item, record } = input;
+  const { record } = input;
   const scope: MachineScope = {
     ...input,
     builder: new PlanBuilder(input),
@@ -120,7 +122,6 @@ export function planMachine(input: MachineInput): MachinePlan {
 
   const problems = problemsOf(scope);
   if (problems.length > 0) return builder.invalid(problems, factsOf(scope, view), scope.memory);
-  const spec = item.state === 'valid' ? item.spec : undefined;
 
   if (scope.disowned && scope.memory.instance) {
     // The instance may be someone else's by now. Do nothing to it until a later read settles that.
@@ -130,5 +131,5 @@ export function planMachine(input: MachineInput): MachinePlan {
     return builder.finish(heldStatus(builder), scope.memory);
   }
 
-  return planStage(scope, { view, hasDuplicates, allowed: reviewEnding(scope, spec, view) });
+  return planStage(scope, { view, hasDuplicates, allowed: reviewEnding(scope, view) });
 }

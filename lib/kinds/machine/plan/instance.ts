@@ -10,7 +10,7 @@ import { ensureRole } from './role.js';
 import { ensureSettings } from './settings.js';
 import { ensureAddress, ensureVolumes } from './storage.js';
 import { ensureTags } from './tags.js';
-import type { InstanceScope, MachinePlan, MachineScope } from './types.js';
+import type { InstanceScope, MachinePlan, MachineScope, TrackedScope } from './types.js';
 
 /** What the status says of the instance. If EC2 does not show it, these are the last values seen. */
 export function factsOf({ memory, record }: MachineScope, view: InstanceView | undefined): Omit<Status, 'phase'> {
@@ -22,12 +22,8 @@ export function factsOf({ memory, record }: MachineScope, view: InstanceView | u
 }
 
 export function flagLoss({ builder, memory }: MachineScope, spec: Machine, id: string, message: string): void {
-  builder.flag({
-    type: 'InstanceLost',
-    resourceId: id,
-    message,
-    action: onLossOf(spec, memory) === 'replace' ? 'repair' : 'none',
-  });
+  const action = onLossOf(spec, memory) === 'replace' ? 'repair' : 'none';
+  builder.flag({ type: 'InstanceLost', resourceId: id, message, action });
 }
 
 /** Waits for EC2 to show a known instance, or for the window to end. */
@@ -89,13 +85,8 @@ function planLive(scope: InstanceScope): MachinePlan {
 }
 
 /** EC2 is terminating it, and no ending asked for that. */
-function planShuttingDown(
-  scope: MachineScope,
-  spec: Machine,
-  tracked: InstanceRecord,
-  view: InstanceView,
-): MachinePlan {
-  const { builder, memory, now, timing } = scope;
+function planShuttingDown(scope: TrackedScope, view: InstanceView): MachinePlan {
+  const { builder, memory, spec, tracked, now, timing } = scope;
   const message = lossMessage(tracked.id, view);
   const failedLaunch = diedAtLaunch(tracked, view);
   if (!failedLaunch) flagLoss(scope, spec, tracked.id, message);
@@ -106,29 +97,19 @@ function planShuttingDown(
   return builder.finish({ ...factsOf(scope, view), ...status, message }, memory);
 }
 
-export function planBooting(
-  scope: MachineScope,
-  spec: Machine,
-  tracked: InstanceRecord,
-  view?: InstanceView,
-): MachinePlan {
-  const { builder, memory, timing } = scope;
-  if (view?.state === 'shutting-down') return planShuttingDown(scope, spec, tracked, view);
+export function planBooting(scope: TrackedScope, view?: InstanceView): MachinePlan {
+  const { builder, memory, tracked, timing } = scope;
+  if (view?.state === 'shutting-down') return planShuttingDown(scope, view);
   if (view) builder.poll(tracked.since, 10 * timing.second, 'AwaitRunning');
   else awaitSight(scope, tracked, 'AwaitRunning');
   const { reason, message } = memory.launchBackoff ?? {};
   return builder.finish({ ...factsOf(scope, view), phase: 'Launching', reason, message }, memory);
 }
 
-export function planRunning(
-  scope: MachineScope,
-  spec: Machine,
-  tracked: InstanceRecord,
-  view?: InstanceView,
-): MachinePlan {
-  const { builder, memory, record } = scope;
-  if (view?.state === 'shutting-down') return planShuttingDown(scope, spec, tracked, view);
-  if (view) return planLive({ ...scope, spec, tracked, view, pending: new Set() });
+export function planRunning(scope: TrackedScope, view?: InstanceView): MachinePlan {
+  const { builder, memory, record, tracked } = scope;
+  if (view?.state === 'shutting-down') return planShuttingDown(scope, view);
+  if (view) return planLive({ ...scope, view, pending: new Set() });
   awaitSight(scope, tracked, 'AwaitRunning');
   builder.carry();
   const message = `EC2 does not show ${tracked.id}. It counts as lost if that lasts a whole settling window.`;

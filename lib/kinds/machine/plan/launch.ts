@@ -1,12 +1,12 @@
 /** Plans a launch or an adoption: from no instance to a stored claim, and that claim's sends. */
 import { expiryOf } from '../../../model/item.js';
 import { isLive } from '../../../model/observed.js';
-import type { Resource } from '../../../model/record.js';
 import type { Status, Trouble } from '../../../model/status.js';
 import { TAG, tagValue } from '../../../model/tags.js';
 import { SECOND_MS } from '../../../model/timing.js';
 import { waitsFor } from '../lifecycle.js';
-import type { Claim, MachineMemory, Membership } from '../memory.js';
+import type { Claim, Membership } from '../memory.js';
+import type { MachineResource } from '../needs.js';
 import { type Machine, asList, missingForLaunch } from '../spec.js';
 import { closesAt } from './claim.js';
 import { adoptionOf, hasExpired, launchTags, newReplaceToken, onLossOf, snapshotOf } from './desired.js';
@@ -19,13 +19,13 @@ import { isMarkedReleased } from './witness.js';
 const SLOT_LIFE_MS = 30 * SECOND_MS;
 
 /** It has never had an instance or a claim, and adopts none: only a lost state table could have left it one. */
-export function isNewcomer({ item, record: { memory = {} } }: Resource<Machine, MachineMemory>): boolean {
+export function isNewcomer({ item, record: { memory = {} } }: MachineResource): boolean {
   const adopts = item.state === 'valid' && adoptionOf(item.spec, memory) !== undefined;
   return !(memory.instance || memory.claim || memory.retiredTokens || adopts);
 }
 
 /** A new machine that is waiting for its slot. It reads nothing from AWS, or a large apply would be throttled. */
-export function isInLine(resource: Resource<Machine, MachineMemory>): boolean {
+export function isInLine(resource: MachineResource): boolean {
   const { item, record, readAt } = resource;
   const early = waitsFor(record, 'slot', undefined) && readAt < (record.memory?.slotAt ?? Infinity);
   return isNewcomer(resource) && (item.state !== 'valid' || early);
@@ -97,12 +97,8 @@ export function planClaim(scope: MachineScope, spec: Machine, claim: Claim): Sta
   // A claim from a restored table may be long superseded: sending it could launch a twin.
   if (claim.silencedBy || unrecorded(scope).length > 0 || hasExpired(scope, spec))
     return { phase: 'Launching', ...awaitClaim(scope, claim, 'AwaitRunning') };
-  scope.builder.act({
-    step: 'Create',
-    do: 'resend',
-    summary: 'send the launch again',
-    choices: choicesOf(spec).length,
-  });
+  const choices = choicesOf(spec).length;
+  scope.builder.act({ step: 'Create', do: 'resend', summary: 'send the launch again', choices });
   return backoffOr(scope, { phase: 'Launching' });
 }
 
@@ -111,13 +107,8 @@ function planNewInstance(scope: MachineScope, spec: Machine): void {
   const { cluster } = clusterToJoin(scope, spec);
   const adoptee = observed.instances?.find(({ id }) => id === adoptionOf(spec, memory));
   if (adoptee) {
-    return builder.act({
-      step: 'Create',
-      do: 'adopt',
-      summary: `adopt ${adoptee.id}`,
-      spec,
-      tracked: instanceRecordOf(scope, spec, adoptee, cluster, true),
-    });
+    const tracked = instanceRecordOf(scope, spec, adoptee, cluster, true);
+    return builder.act({ step: 'Create', do: 'adopt', summary: `adopt ${adoptee.id}`, spec, tracked });
   }
   const choices = choicesOf(spec);
   const choice = choices[memory.choice ?? 0] ?? choices[0];

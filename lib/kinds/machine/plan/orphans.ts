@@ -2,23 +2,19 @@
 import type { Flag } from '../../../model/findings.js';
 import { type Place, profilePath } from '../../../model/names.js';
 import { type InstanceView, type InterfaceView, type ProfileView, isLive } from '../../../model/observed.js';
-import type { Resource } from '../../../model/record.js';
 import type { Settings } from '../../../model/settings.js';
 import { TAG, type Tags, tagValue } from '../../../model/tags.js';
 import { deploymentTokenPrefix, machineTokenPrefix, prefixOfToken } from '../../../model/token.js';
-import type { MachineMemory } from '../memory.js';
 import type { Machine } from '../spec.js';
 import { profileNameOf } from './desired.js';
 import { couldTakeBack } from './gate.js';
+import type { MachineInput } from './types.js';
 import { isAdopted, isMarkedReleased } from './witness.js';
 
 /** As much of a machine as tells which instances are its own. */
-export type MachineEntry = Pick<Resource<Machine, MachineMemory>, 'item' | 'record'>;
+type MachineEntry = Pick<MachineInput, 'item' | 'record'>;
 
-export interface Surroundings {
-  place: Place;
-  settings: Settings;
-}
+export type Surroundings = Pick<MachineInput, 'place' | 'settings'>;
 
 /** Its token or its tags are the deployment's, and it has not been handed on. */
 export function looksOurs({ id, token, tags }: InstanceView, { deployment }: Place): boolean {
@@ -134,12 +130,6 @@ export const profilesNamed = (specs: Machine[], place: Place): Set<string | unde
 
 export function profileFlags({ name, path, role }: ProfileView, { place, settings }: Surroundings): Flag[] {
   if (role || path === profilePath(place) || !isWatchedProfile(name, settings)) return [];
-  return [
-    {
-      type: 'RolelessProfile',
-      resourceId: name,
-      action: 'none',
-      message: `The instance profile ${name} has no role. Muster leaves it alone.`,
-    },
-  ];
+  const message = `The instance profile ${name} has no role. Muster leaves it alone.`;
+  return [{ type: 'RolelessProfile', resourceId: name, action: 'none', message }];
 }

@@ -1,6 +1,7 @@
 /** Running or stopped, and the type, which changes only while stopped. */
 import { ensure } from '../../../engine/plan/check.js';
 import { type Machine, asList } from '../spec.js';
+import { settingDrift } from './settings.js';
 import type { InstanceScope } from './types.js';
 
 /** @returns whether the instance must be, or stay, stopped for a change of type. */
@@ -35,7 +36,7 @@ function ensureType({ builder, spec, tracked, view, pending }: InstanceScope): b
     blocked:
       tracked.refusedType ??
       (mayStop ? undefined : { reason: 'Drifted', message: `${message} Set allowRestart, or stop it.` }),
-    drift: { type: 'SettingDrift', resourceId: view.id, message },
+    drift: settingDrift(view.id, message),
   });
   const resizing = !met && mayStop === true && !tracked.refusedType;
   if (resizing && view.state === 'running' && spec.power !== 'stopped' && !builder.paused) tracked.restarting = true;
@@ -79,7 +80,7 @@ export function ensurePower(scope: InstanceScope): void {
       : undefined,
     drift:
       desired && desired === spec.power
-        ? { type: 'SettingDrift', resourceId: view.id, message: `${view.id} is not ${desired}, as power asks.` }
+        ? settingDrift(view.id, `${view.id} is not ${desired}, as power asks.`)
         : undefined,
     slow: { every: 10 * timing.second },
   });

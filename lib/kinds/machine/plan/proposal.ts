@@ -6,6 +6,7 @@ import { type InstanceView, isLive } from '../../../model/observed.js';
 import type { Trouble } from '../../../model/status.js';
 import { TAG } from '../../../model/tags.js';
 import { type Ending, mayHaveBeenSent } from '../memory.js';
+import { specOf } from '../needs.js';
 import { type Machine, SSM_PREFIX } from '../spec.js';
 import { expiryAt } from './desired.js';
 import { askGate } from './gate.js';
@@ -37,11 +38,7 @@ function mayReplace(scope: MachineScope, spec: Machine, policy: Policy): boolean
 }
 
 /** Removes a `muster:released` that no user set, which would hold a deletion for ever. With an item, tags.ts does. */
-function dropStaleMark(
-  { builder, memory, item }: MachineScope,
-  view: InstanceView | undefined,
-  { holds }: Verdict,
-): void {
+function dropStaleMark({ builder, memory, item }: MachineScope, { holds }: Verdict, view?: InstanceView): void {
   const isAllThatHolds = holds.length === 1 && holds[0]?.by === 'instance';
   if (item.state !== 'absent' || !isAllThatHolds || !view || !memory.instance) return;
   if (!isMarkedReleased(view) || !hasStaleMark(memory.instance)) return;
@@ -50,18 +47,15 @@ function dropStaleMark(
   ensure(builder, { id: 'mark', desired: view.id, met: false, fix: { ...fix, remove: [TAG.released] } });
 }
 
-function allowedRequest(
-  scope: MachineScope,
-  spec: Machine | undefined,
-  view: InstanceView | undefined,
-): Request | undefined {
+function allowedRequest(scope: MachineScope, view: InstanceView | undefined): Request | undefined {
+  const spec = specOf(scope);
   // An instance that is already shutting down needs no call, so neither the brake nor its tags may hold the ending.
   const isGoing = view !== undefined && !isLive(view);
   const verdict = isGoing
     ? askGate({ ...scope, settings: { ...scope.settings, brake: undefined } })
     : askGate(scope, view);
   const request = applyVerdict(scope.builder, verdict, 'OrphanInstance');
-  dropStaleMark(scope, view, verdict);
+  dropStaleMark(scope, verdict, view);
   return spec && request?.cause === 'replaced' && !mayReplace(scope, spec, request.policy) ? undefined : request;
 }
 
@@ -79,14 +73,15 @@ export function countSends({ memory, now }: MachineScope): void {
  * Proposes, keeps or calls off `memory.ending`.
  * @returns whether a call may be sent for it.
  */
-export function reviewEnding(scope: MachineScope, spec: Machine | undefined, view: InstanceView | undefined): boolean {
+export function reviewEnding(scope: MachineScope, view: InstanceView | undefined): boolean {
+  const spec = specOf(scope);
   const { builder, memory, readAt, now } = scope;
   const { ending } = memory;
-  if (spec) noteExpiry(builder, { expiresAt: expiryAt(scope, spec) });
+  if (spec) noteExpiry(builder, expiryAt(scope, spec));
   if (!memory.instance && !memory.claim) return false;
   if (view && !isLive(view) && mayHaveBeenSent(ending)) return false;
 
-  const request = allowedRequest(scope, spec, view);
+  const request = allowedRequest(scope, view);
   if (ending && request?.policy !== ending.policy) {
     // A send of unknown fate may yet take effect, so only a later sight of the instance can show that it did not.
     if (mayHaveBeenSent(ending) && !(view && readAt >= survivedAt(ending, scope))) return false;

@@ -36,20 +36,12 @@ export class Repairers {
 
   /** Call this in name order, so that the first machine that is free to repair does. */
   review(plan: Plan<unknown>, record: StateRecord): { skip?: boolean; hints?: Hints } {
-    const slowed = this.slowedBy(plan, record);
-    return slowed
-      ? { hints: { leftTo: { ...slowed, until: this.leftUntil() } } }
-      : { skip: this.leavesToAnother(plan, record) };
-  }
-
-  /** The other machine that is backing off from the repair which this plan would make. Meanwhile neither is Ready. */
-  private slowedBy(
-    { actions }: Plan<unknown>,
-    { name }: StateRecord,
-  ): { machine: string; profile: string } | undefined {
-    const profile = (actions as MachineAction[]).find((action) => action.do === 'fillProfile')?.name;
+    const profile = (plan.actions as MachineAction[]).find((action) => action.do === 'fillProfile')?.name;
     const machine = this.fighters.get(profile?.toLowerCase() ?? '');
-    return profile && machine && machine !== name ? { machine, profile } : undefined;
+    // Another machine is backing off from the repair that this plan would make. Meanwhile neither is Ready.
+    if (profile && machine && machine !== record.name)
+      return { hints: { leftTo: { machine, profile, until: this.leftUntil() } } };
+    return { skip: this.leavesToAnother(plan, record) };
   }
 
   /** Whether all that a Ready machine has to do is a repair that another makes. */

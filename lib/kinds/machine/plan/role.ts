@@ -19,12 +19,8 @@ function profileObstacle(
   name: string,
 ): Trouble | undefined {
   if (needsFilling(spec, profile, place)) {
-    return roleExists
-      ? undefined
-      : {
-          reason: 'WaitingForRole',
-          message: `Waiting for the IAM role ${spec.iamRole}, which does not exist. Muster never creates roles.`,
-        };
+    const message = `Waiting for the IAM role ${spec.iamRole}, which does not exist. Muster never creates roles.`;
+    return roleExists ? undefined : { reason: 'WaitingForRole', message };
   }
   if (!profile)
     return { reason: 'WaitingForProfile', message: `Waiting for the instance profile ${name}, which does not exist.` };
@@ -75,30 +71,16 @@ export function ensureProfile(scope: MachineScope, spec: Machine): boolean {
   const declared = spec.instanceProfile !== undefined && profile !== undefined && !foreign;
   const fault = !profile ? 'was deleted' : profile.role ? `has the role ${profile.role}` : 'has no role';
   const role = spec.iamRole;
+  const summary = `put the role ${role} in the instance profile ${name}`;
+  const message = `The instance profile ${name} ${fault}.`;
+  const drift = { type: 'RolelessProfile', resourceId: name, message, always: foreign && !profile.role } as const;
   return ensure(builder, {
     id: 'profile',
     desired: name,
     met: isProfileReady(scope, spec),
     blocked: obstacle ?? slowed,
-    fix: role
-      ? {
-          step: 'AttachRole',
-          do: 'fillProfile',
-          summary: `put the role ${role} in the instance profile ${name}`,
-          name,
-          role,
-          existing: profile,
-        }
-      : undefined,
-    drift:
-      declared || slowed
-        ? undefined
-        : {
-            type: 'RolelessProfile',
-            resourceId: name,
-            message: `The instance profile ${name} ${fault}.`,
-            always: foreign && !profile.role,
-          },
+    fix: role ? { step: 'AttachRole', do: 'fillProfile', summary, name, role, existing: profile } : undefined,
+    drift: declared || slowed ? undefined : drift,
   });
 }
 

@@ -1,10 +1,14 @@
 /** The attributes that one call changes in place. One that the item leaves out is not managed. */
-import { ensure } from '../../../engine/plan/check.js';
+import { type Check, ensure } from '../../../engine/plan/check.js';
 import { canonical, same } from '../../../model/digest.js';
-import type { InstanceScope, Operation } from './types.js';
+import type { InstanceScope, MachineAction, MachineScope, Operation } from './types.js';
+
+export function settingDrift(resourceId: string, message: string): Check<MachineAction>['drift'] {
+  return { type: 'SettingDrift', resourceId, message };
+}
 
 export function ensureSetting(
-  { builder }: Pick<InstanceScope, 'builder'>,
+  { builder }: MachineScope,
   resourceId: string,
   attribute: string,
   desired: unknown,
@@ -12,59 +16,43 @@ export function ensureSetting(
   operation: Operation,
 ): void {
   if (desired === undefined) return;
+  const message = `${attribute} of ${resourceId} is ${canonical(actual)}, not ${canonical(desired)}.`;
   ensure(builder, {
     id: attribute,
     desired,
     met: same(desired, actual),
     fix: { ...operation, step: 'Update', summary: `set ${attribute} of ${resourceId} to ${canonical(desired)}` },
-    drift: {
-      type: 'SettingDrift',
-      resourceId,
-      message: `${attribute} of ${resourceId} is ${canonical(actual)}, not ${canonical(desired)}.`,
-    },
+    drift: settingDrift(resourceId, message),
   });
 }
 
-export function ensureProtection(
-  scope: Pick<InstanceScope, 'builder' | 'observed'>,
-  instanceId: string,
-  desired: boolean | undefined,
-): void {
-  ensureSetting(scope, instanceId, 'terminationProtection', desired, scope.observed.protected, {
-    do: 'setProtection',
-    instanceId,
-    on: desired ?? false,
-  });
+export function ensureProtection(scope: MachineScope, instanceId: string, desired: boolean | undefined): void {
+  const operation = { do: 'setProtection', instanceId, on: desired ?? false } as const;
+  ensureSetting(scope, instanceId, 'terminationProtection', desired, scope.observed.protected, operation);
 }
 
 export function ensureSettings(scope: InstanceScope): void {
   const { spec, view } = scope;
   const instanceId = view.id;
+  const set = (attribute: string, desired: unknown, actual: unknown, operation: Operation): void =>
+    ensureSetting(scope, instanceId, attribute, desired, actual, operation);
+
   const primary = view.interfaces.find(({ index }) => index === 0);
   if (primary) {
     const interfaceId = primary.id;
     const groupIds = spec.securityGroupIds && [...new Set(spec.securityGroupIds)].sort();
-    ensureSetting(scope, instanceId, 'securityGroupIds', groupIds, primary.groupIds.toSorted(), {
-      do: 'setGroups',
-      interfaceId,
-      groupIds: groupIds ?? [],
-    });
-    ensureSetting(scope, instanceId, 'sourceDestCheck', spec.sourceDestCheck, primary.sourceDestCheck, {
-      do: 'setSourceDestCheck',
-      interfaceId,
-      on: spec.sourceDestCheck ?? true,
-    });
+    const setGroups = { do: 'setGroups', interfaceId, groupIds: groupIds ?? [] } as const;
+    set('securityGroupIds', groupIds, primary.groupIds.toSorted(), setGroups);
+    const setCheck = { do: 'setSourceDestCheck', interfaceId, on: spec.sourceDestCheck ?? true } as const;
+    set('sourceDestCheck', spec.sourceDestCheck, primary.sourceDestCheck, setCheck);
   }
-  ensureSetting(scope, instanceId, 'monitoring', spec.monitoring, view.monitoring, {
-    do: 'setMonitoring',
-    instanceId,
-    on: spec.monitoring ?? false,
-  });
+  const setMonitoring = { do: 'setMonitoring', instanceId, on: spec.monitoring ?? false } as const;
+  set('monitoring', spec.monitoring, view.monitoring, setMonitoring);
   if (!view.spot) ensureProtection(scope, instanceId, spec.terminationProtection);
   else if (spec.terminationProtection) scope.pending.add('terminationProtection');
   const options = spec.metadataOptions;
   if (options) {
     const actual = Object.fromEntries(Object.entries(view.metadata).filter(([name]) => name in options));
-    ensureSetting(scope, instanceId, 'metadataOptions', options, actual, { do: 'setMetadata', instanceId, options });
+    set('metadataOptions', options, actual, { do: 'setMetadata', instanceId, options });
   }
 }

@@ -5,16 +5,13 @@ import type { InstanceView } from '../../../model/observed.js';
 import type { Trouble } from '../../../model/status.js';
 import { type Disk, type Machine, deviceSlot } from '../spec.js';
 import { plainVolumeKey } from './desired.js';
-import { ensureSetting } from './settings.js';
+import { ensureSetting, settingDrift } from './settings.js';
 import type { InstanceScope } from './types.js';
 
 type Attached = InstanceView['volumes'][number];
 
-function ensureDeleteOnTermination(
-  scope: InstanceScope,
-  { id, device, deleteOnTermination }: Attached,
-  desired: boolean | undefined,
-): void {
+function ensureDeleteOnTermination(scope: InstanceScope, attached: Attached, desired: boolean | undefined): void {
+  const { id, device, deleteOnTermination } = attached;
   const operation = { do: 'setDeleteOnTermination', instanceId: scope.view.id, device, on: desired ?? false } as const;
   ensureSetting(scope, id, `deleteOnTermination (${device})`, desired, deleteOnTermination, operation);
 }
@@ -65,11 +62,7 @@ function ensureDisk(scope: InstanceScope, attribute: string, attached: Attached,
     met: differing.length === 0,
     goal: summary,
     fix: justAsked ? undefined : { step: 'Update', do: 'modifyVolume', summary, volumeId: volume.id, disk: desired },
-    drift: {
-      type: 'SettingDrift',
-      resourceId: volume.id,
-      message: `${volume.id} has another ${differing.join(' and ')} than ${attribute} asks for.`,
-    },
+    drift: settingDrift(volume.id, `${volume.id} has another ${differing.join(' and ')} than ${attribute} asks for.`),
     slow: { every: 15 * timing.second },
   });
   ensureDeleteOnTermination(scope, attached, disk.deleteOnTermination);
@@ -108,7 +101,7 @@ function ensureOwnVolume(scope: InstanceScope, volumeId: string, device: string,
       volume?.state === 'available'
         ? { step: 'Update', do: 'attachVolume', summary, instanceId: view.id, volumeId, device }
         : undefined,
-    drift: { type: 'SettingDrift', resourceId: volumeId, message: `${volumeId} is no longer attached to ${view.id}.` },
+    drift: settingDrift(volumeId, `${volumeId} is no longer attached to ${view.id}.`),
     slow: { every: 5 * timing.second },
   });
   if (attached) ensureDeleteOnTermination(scope, attached, false);
@@ -134,7 +127,7 @@ export function ensureVolumes(scope: InstanceScope): void {
         desired: null,
         met: own !== undefined,
         blocked,
-        drift: { type: 'SettingDrift', resourceId: view.id, message },
+        drift: settingDrift(view.id, message),
       });
       if (own) ensureDisk(scope, 'volumes', own, disk);
     }
@@ -175,11 +168,7 @@ export function ensureAddress(scope: InstanceScope): string | undefined {
           allocationId,
           displaces: displaces?.allocationId === allocationId ? undefined : displaces?.associationId,
         },
-    drift: {
-      type: 'SettingDrift',
-      resourceId: allocationId,
-      message: `${allocationId} is no longer associated with ${view.id}.`,
-    },
+    drift: settingDrift(allocationId, `${allocationId} is no longer associated with ${view.id}.`),
   });
   return met ? address?.publicIp : undefined;
 }

@@ -120,17 +120,11 @@ export function ensureTags(scope: InstanceScope): void {
   const marks = [...(tracked.adopted && !tracked.ready ? [TAG.adoptable] : []), ...(stale ? [TAG.released] : [])];
 
   const parts = partsOf(scope, tracked, view, spec);
+  const unwanted = [...dropped, ...marks];
+  const [partTags, partUnwanted] = tracked.adopted ? [owner, marks] : [wanted, unwanted];
   const asked = [
-    ...parts.map((id) =>
-      ensureTagsOf(
-        scope,
-        id,
-        tagsOfPart(scope, id),
-        tracked.adopted ? owner : wanted,
-        tracked.adopted ? marks : [...dropped, ...marks],
-      ),
-    ),
-    ensureTagsOf(scope, view.id, view.tags, wanted, [...dropped, ...marks]),
+    ...parts.map((id) => ensureTagsOf(scope, id, tagsOfPart(scope, id), partTags, partUnwanted)),
+    ensureTagsOf(scope, view.id, view.tags, wanted, unwanted),
   ];
   flagForeignInterfaces(scope, parts);
   // Once it has been seen without a mark, any later one is a user's.

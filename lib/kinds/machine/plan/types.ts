@@ -35,7 +35,7 @@ export interface MachineObserved {
   quotaFree?: boolean;
 }
 
-export type MachineStep = 'Create' | 'AwaitRunning' | 'TagInterfaces' | 'AttachRole' | 'Update' | 'Terminate';
+type MachineStep = 'Create' | 'AwaitRunning' | 'TagInterfaces' | 'AttachRole' | 'Update' | 'Terminate';
 
 export interface LaunchOrder {
   spec: Machine;
@@ -77,6 +77,7 @@ export type Operation =
     };
 
 export type MachineAction = Action & { step: MachineStep } & Operation;
+export type Doing<T> = Extract<MachineAction, { do: T }>;
 export type MachineInput = PlanInput<Machine, MachineMemory, MachineObserved>;
 export type MachinePlan = Plan<MachineMemory, MachineAction>;
 
@@ -88,10 +89,14 @@ export interface MachineScope extends MachineInput {
   disowned?: string;
 }
 
-/** The same, for a valid item whose instance is in sight. */
-export interface InstanceScope extends MachineScope {
+/** The same, for a valid item whose record tracks an instance. */
+export interface TrackedScope extends MachineScope {
   spec: Machine;
   tracked: InstanceRecord;
+}
+
+/** The same, once EC2 shows that instance. */
+export interface InstanceScope extends TrackedScope {
   view: InstanceView;
   /** Attributes whose edit needs replacement. */
   pending: Set<string>;

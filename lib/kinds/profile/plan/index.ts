@@ -1,8 +1,8 @@
 /** The planner of the InstanceProfile kind. */
 import { PlanBuilder } from '../../../engine/plan/builder.js';
 import { ensure } from '../../../engine/plan/check.js';
-import { awaitDependents, planHeld } from '../../../engine/plan/finalizing.js';
-import { applyVerdict } from '../../../engine/plan/gate/verdict.js';
+import { awaitDependents } from '../../../engine/plan/dependents.js';
+import { applyVerdict, planHeld } from '../../../engine/plan/gate/verdict.js';
 import type { Action, Plan, PlanInput } from '../../../engine/plan/types.js';
 import { type Place, profilePath, roleProfileName, sameIamName } from '../../../model/names.js';
 import type { ProfileView } from '../../../model/observed.js';
