@@ -30,7 +30,7 @@ export async function setOrphanFindings(
   const findings = flags.map((flag) => findingOf(flag, record, ctx.now()));
   if (same(findings, record.findings)) return;
   const unchanged = row ? { when: '#rev = :rev', values: { rev: record.rev } } : { when: 'attribute_not_exists(#rev)' };
-  if (findings.length === 0) return void (await deleteRow(stateTable(ctx), key, unchanged));
-  const written = { ...key, findings, formatVersion: FORMAT_VERSION, rev: ctx.randomId(), seenAt: ctx.now() };
-  await putRow(stateTable(ctx), written, unchanged);
+  const stored = { ...key, findings, formatVersion: FORMAT_VERSION };
+  if (findings.length === 0) await deleteRow(stateTable(ctx), key, unchanged);
+  else await putRow(stateTable(ctx), { ...stored, rev: ctx.randomId(), seenAt: ctx.now() }, unchanged);
 }

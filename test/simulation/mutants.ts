@@ -158,7 +158,7 @@ export const MUTANTS: Mutant[] = [
     file: 'lib/kinds/machine/plan/proposal.ts',
     patches: [
       {
-        find: 'if (mayHaveBeenSent(ending) && !(view && readAt >= keptAt(ending, scope))) return false;',
+        find: 'if (mayHaveBeenSent(ending) && !(view && readAt >= survivedAt(ending, scope))) return false;',
         replace: 'return false;',
       },
     ],

@@ -56,10 +56,7 @@ export function noteFailed(
   });
   const earlier = check === undefined ? undefined : state.checks[check];
   if (check === undefined || !earlier) return { ...state, failure: after(state.failure) };
-  return {
-    ...state,
-    checks: { ...state.checks, [check]: { ...earlier, failure: after(earlier.failure) } },
-  };
+  return { ...state, checks: { ...state.checks, [check]: { ...earlier, failure: after(earlier.failure) } } };
 }
 
 /** A step's retries are spent. What it failed at backs off, for longer each time, so that other steps can run. */

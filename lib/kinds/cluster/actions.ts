@@ -77,7 +77,8 @@ async function perform(action: ClusterAction, step: ClusterContext): Promise<voi
     case 'Vet':
       return vetId(step, action.clusterId);
     case 'Borrow':
-      return void (await changeLedger(ctx, action.resourceId, (before) => join(before, name, action.tags)));
+      await changeLedger(ctx, action.resourceId, (before) => join(before, name, action.tags));
+      return;
     case 'Tag':
       return addSharedTags(ctx, name, action.resourceId, action.tags);
     case 'Return':

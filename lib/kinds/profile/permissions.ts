@@ -32,21 +32,19 @@ export function passRoles({ place, settings: { passableRoles } }: Scope): Statem
 export const onOwnProfiles = ({ place }: Scope, calls: string[], names = '*'): Statement =>
   allow(actions('iam', calls), [iamArn(place, `instance-profile${profilePath(place)}${names}`)]);
 
-const profileWrites = (scope: Scope): Statement[] => [
-  onOwnProfiles(scope, [
-    'CreateInstanceProfile',
-    'DeleteInstanceProfile',
-    'AddRoleToInstanceProfile',
-    'RemoveRoleFromInstanceProfile',
-    'TagInstanceProfile',
-    'UntagInstanceProfile',
-  ]),
-  ...passRoles(scope),
-];
-
 export const profilePermissions: Permissions = {
   desired: [...BY_KEY, 'Scan'],
   state: [...BY_KEY, 'Scan', 'UpdateItem'],
   iam: ['GetInstanceProfile', 'GetRole'],
-  further: profileWrites,
+  further: (scope) => [
+    onOwnProfiles(scope, [
+      'CreateInstanceProfile',
+      'DeleteInstanceProfile',
+      'AddRoleToInstanceProfile',
+      'RemoveRoleFromInstanceProfile',
+      'TagInstanceProfile',
+      'UntagInstanceProfile',
+    ]),
+    ...passRoles(scope),
+  ],
 };

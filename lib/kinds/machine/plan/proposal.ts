@@ -6,7 +6,6 @@ import { type InstanceView, isLive } from '../../../model/observed.js';
 import type { Trouble } from '../../../model/status.js';
 import { TAG } from '../../../model/tags.js';
 import { type Ending, mayHaveBeenSent } from '../memory.js';
-import { specOf } from '../needs.js';
 import { type Machine, SSM_PREFIX } from '../spec.js';
 import { expiryAt } from './desired.js';
 import { askGate } from './gate.js';
@@ -48,7 +47,7 @@ function dropStaleMark({ builder, memory, item }: MachineScope, { holds }: Verdi
 }
 
 function allowedRequest(scope: MachineScope, view: InstanceView | undefined): Request | undefined {
-  const spec = specOf(scope);
+  const spec = scope.item.state === 'valid' ? scope.item.spec : undefined;
   // An instance that is already shutting down needs no call, so neither the brake nor its tags may hold the ending.
   const isGoing = view !== undefined && !isLive(view);
   const verdict = isGoing
@@ -74,7 +73,7 @@ export function countSends({ memory, now }: MachineScope): void {
  * @returns whether a call may be sent for it.
  */
 export function reviewEnding(scope: MachineScope, view: InstanceView | undefined): boolean {
-  const spec = specOf(scope);
+  const spec = scope.item.state === 'valid' ? scope.item.spec : undefined;
   const { builder, memory, readAt, now } = scope;
   const { ending } = memory;
   if (spec) noteExpiry(builder, expiryAt(scope, spec));
