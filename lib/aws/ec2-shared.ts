@@ -7,7 +7,6 @@ import {
   DescribeSubnetsCommand,
   DescribeVpcsCommand,
   EC2Client,
-  type Filter,
 } from '@aws-sdk/client-ec2';
 import { batchesOf } from '../model/lists.js';
 import { CLUSTER_TAG_PREFIX, type Tags, toTagList } from '../model/tags.js';
@@ -34,59 +33,28 @@ export async function listNetworkTags(aws: Connection, keys: Iterable<string>): 
   return tags;
 }
 
-type ListIds = (aws: Connection, Filters: Filter[]) => Promise<(string | undefined)[]>;
-
-const LISTINGS: { prefix: string; filter: string; list: ListIds }[] = [
-  {
-    prefix: 'subnet-',
-    filter: 'subnet-id',
-    list: (aws, Filters) =>
-      everyPage(
-        'ec2:DescribeSubnets',
-        (NextToken) => ec2(aws).send(new DescribeSubnetsCommand({ Filters, NextToken })),
-        (page) => (page.Subnets ?? []).map((one) => one.SubnetId),
-      ),
-  },
-  {
-    prefix: 'sg-',
-    filter: 'group-id',
-    list: (aws, Filters) =>
-      everyPage(
-        'ec2:DescribeSecurityGroups',
-        (NextToken) => ec2(aws).send(new DescribeSecurityGroupsCommand({ Filters, NextToken })),
-        (page) => (page.SecurityGroups ?? []).map((one) => one.GroupId),
-      ),
-  },
-  {
-    prefix: 'rtb-',
-    filter: 'route-table-id',
-    list: (aws, Filters) =>
-      everyPage(
-        'ec2:DescribeRouteTables',
-        (NextToken) => ec2(aws).send(new DescribeRouteTablesCommand({ Filters, NextToken })),
-        (page) => (page.RouteTables ?? []).map((one) => one.RouteTableId),
-      ),
-  },
-  {
-    prefix: 'vpc-',
-    filter: 'vpc-id',
-    list: (aws, Filters) =>
-      everyPage(
-        'ec2:DescribeVpcs',
-        (NextToken) => ec2(aws).send(new DescribeVpcsCommand({ Filters, NextToken })),
-        (page) => (page.Vpcs ?? []).map((one) => one.VpcId),
-      ),
-  },
-];
-
 /** Those of `ids` that EC2 does not show. */
 export async function unknownIds(aws: Connection, ids: string[]): Promise<Set<string>> {
-  const unknown = new Set(ids);
-  for (const { prefix, filter, list } of LISTINGS) {
-    const ofType = ids.filter((id) => id.startsWith(prefix));
-    for (const id of await byIds(filter, ofType, (filters) => list(aws, filters))) unknown.delete(id ?? '');
-  }
-  return unknown;
+  const ofType = (prefix: string): string[] => ids.filter((id) => id.startsWith(prefix));
+  const subnets = await byIds('subnet-id', ofType('subnet-'), (Filters) =>
+    everyPage(aws, 'Subnets', DescribeSubnetsCommand, { Filters }, (page) => page.Subnets ?? []),
+  );
+  const groups = await byIds('group-id', ofType('sg-'), (Filters) =>
+    everyPage(aws, 'SecurityGroups', DescribeSecurityGroupsCommand, { Filters }, (page) => page.SecurityGroups ?? []),
+  );
+  const tables = await byIds('route-table-id', ofType('rtb-'), (Filters) =>
+    everyPage(aws, 'RouteTables', DescribeRouteTablesCommand, { Filters }, (page) => page.RouteTables ?? []),
+  );
+  const vpcs = await byIds('vpc-id', ofType('vpc-'), (Filters) =>
+    everyPage(aws, 'Vpcs', DescribeVpcsCommand, { Filters }, (page) => page.Vpcs ?? []),
+  );
+  const shown = new Set([
+    ...subnets.map((one) => one.SubnetId),
+    ...groups.map((one) => one.GroupId),
+    ...tables.map((one) => one.RouteTableId),
+    ...vpcs.map((one) => one.VpcId),
+  ]);
+  return new Set(ids.filter((id) => !shown.has(id)));
 }
 
 /** One attempt only, so that its answer tells all that can have happened. */

@@ -31,36 +31,37 @@ import type { Connection } from './connection.js';
 import { ec2, everyPage } from './ec2.js';
 import { named, tolerate } from './errors.js';
 
+/** No caller needs a write's reply. `action` names the call in its errors. */
+const send = (aws: Connection, action: string, command: { input: object }): Promise<unknown> =>
+  named(`ec2:${action}`, ec2(aws).send(command as never));
+
 export async function setTags(aws: Connection, id: string, tags: Tags): Promise<void> {
   const Tags = toTagList(tags);
-  if (Tags.length > 0) await named('ec2:CreateTags', ec2(aws).send(new CreateTagsCommand({ Resources: [id], Tags })));
+  if (Tags.length > 0) await send(aws, 'CreateTags', new CreateTagsCommand({ Resources: [id], Tags }));
 }
 
 export async function removeTags(aws: Connection, id: string, keys: string[]): Promise<void> {
   // With no keys, DeleteTags removes every tag.
   if (keys.length === 0) return;
-  await named(
-    'ec2:DeleteTags',
-    ec2(aws).send(new DeleteTagsCommand({ Resources: [id], Tags: keys.map((Key) => ({ Key })) })),
-  );
+  await send(aws, 'DeleteTags', new DeleteTagsCommand({ Resources: [id], Tags: keys.map((Key) => ({ Key })) }));
 }
 
 export async function terminateInstance(aws: Connection, id: string): Promise<void> {
-  await named('ec2:TerminateInstances', ec2(aws).send(new TerminateInstancesCommand({ InstanceIds: [id] })));
+  await send(aws, 'TerminateInstances', new TerminateInstancesCommand({ InstanceIds: [id] }));
 }
 
 export async function setPower(aws: Connection, id: string, on: boolean): Promise<void> {
-  if (on) await named('ec2:StartInstances', ec2(aws).send(new StartInstancesCommand({ InstanceIds: [id] })));
-  else await named('ec2:StopInstances', ec2(aws).send(new StopInstancesCommand({ InstanceIds: [id] })));
+  if (on) await send(aws, 'StartInstances', new StartInstancesCommand({ InstanceIds: [id] }));
+  else await send(aws, 'StopInstances', new StopInstancesCommand({ InstanceIds: [id] }));
 }
 
 export async function setMonitoring(aws: Connection, id: string, on: boolean): Promise<void> {
-  if (on) await named('ec2:MonitorInstances', ec2(aws).send(new MonitorInstancesCommand({ InstanceIds: [id] })));
-  else await named('ec2:UnmonitorInstances', ec2(aws).send(new UnmonitorInstancesCommand({ InstanceIds: [id] })));
+  if (on) await send(aws, 'MonitorInstances', new MonitorInstancesCommand({ InstanceIds: [id] }));
+  else await send(aws, 'UnmonitorInstances', new UnmonitorInstancesCommand({ InstanceIds: [id] }));
 }
 
 export async function modifyInstance(aws: Connection, request: ModifyInstanceAttributeRequest): Promise<void> {
-  await named('ec2:ModifyInstanceAttribute', ec2(aws).send(new ModifyInstanceAttributeCommand(request)));
+  await send(aws, 'ModifyInstanceAttribute', new ModifyInstanceAttributeCommand(request));
 }
 
 export const setDeleteOnTermination = (
@@ -73,10 +74,7 @@ export const setDeleteOnTermination = (
 
 /** The instance's own call refuses groups and the source check once it has a second interface. */
 export async function modifyInterface(aws: Connection, request: ModifyNetworkInterfaceAttributeRequest): Promise<void> {
-  await named(
-    'ec2:ModifyNetworkInterfaceAttribute',
-    ec2(aws).send(new ModifyNetworkInterfaceAttributeCommand(request)),
-  );
+  await send(aws, 'ModifyNetworkInterfaceAttribute', new ModifyNetworkInterfaceAttributeCommand(request));
 }
 
 export async function setMetadata(
@@ -90,7 +88,7 @@ export async function setMetadata(
     HttpPutResponseHopLimit: hopLimit,
     InstanceMetadataTags: instanceTags === undefined ? undefined : instanceTags ? 'enabled' : 'disabled',
   });
-  await named('ec2:ModifyInstanceMetadataOptions', ec2(aws).send(command));
+  await send(aws, 'ModifyInstanceMetadataOptions', command);
 }
 
 export async function modifyVolume(
@@ -105,7 +103,7 @@ export async function modifyVolume(
     Iops: disk.iops,
     Throughput: disk.throughput,
   });
-  await named('ec2:ModifyVolume', ec2(aws).send(command));
+  await send(aws, 'ModifyVolume', command);
 }
 
 export async function attachVolume(
@@ -114,16 +112,12 @@ export async function attachVolume(
   VolumeId: string,
   Device: string,
 ): Promise<void> {
-  await named('ec2:AttachVolume', ec2(aws).send(new AttachVolumeCommand({ InstanceId, VolumeId, Device })));
+  await send(aws, 'AttachVolume', new AttachVolumeCommand({ InstanceId, VolumeId, Device }));
 }
 
 /** Never forced. One that is already on its way off counts as done. */
 export async function detachVolume(aws: Connection, InstanceId: string, VolumeId: string): Promise<void> {
-  await tolerate(
-    named('ec2:DetachVolume', ec2(aws).send(new DetachVolumeCommand({ InstanceId, VolumeId }))),
-    'busy',
-    'missing',
-  );
+  await tolerate(send(aws, 'DetachVolume', new DetachVolumeCommand({ InstanceId, VolumeId })), 'busy', 'missing');
 }
 
 export async function associateAddress(
@@ -132,14 +126,11 @@ export async function associateAddress(
   AllocationId: string,
 ): Promise<void> {
   const command = new AssociateAddressCommand({ NetworkInterfaceId, AllocationId, AllowReassociation: false });
-  await named('ec2:AssociateAddress', ec2(aws).send(command));
+  await send(aws, 'AssociateAddress', command);
 }
 
 export async function disassociateAddress(aws: Connection, AssociationId: string): Promise<void> {
-  await tolerate(
-    named('ec2:DisassociateAddress', ec2(aws).send(new DisassociateAddressCommand({ AssociationId }))),
-    'missing',
-  );
+  await tolerate(send(aws, 'DisassociateAddress', new DisassociateAddressCommand({ AssociationId })), 'missing');
 }
 
 /** Gives the instance this profile, or none, from whatever it has. */
@@ -151,8 +142,10 @@ export async function setProfile(
 ): Promise<void> {
   const Filters = [{ Name: 'instance-id', Values: [InstanceId] }];
   const associations = await everyPage(
-    'ec2:DescribeIamInstanceProfileAssociations',
-    (NextToken) => ec2(aws).send(new DescribeIamInstanceProfileAssociationsCommand({ Filters, NextToken })),
+    aws,
+    'IamInstanceProfileAssociations',
+    DescribeIamInstanceProfileAssociationsCommand,
+    { Filters },
     (page) => page.IamInstanceProfileAssociations ?? [],
   );
   const current = associations.find(
@@ -165,17 +158,15 @@ export async function setProfile(
     // Replace needs a running instance, and is not known to notice a new profile under the same name.
     if (profile && running && !sameIamName(nameInArn(current.IamInstanceProfile?.Arn ?? ''), profile.name)) {
       const command = new ReplaceIamInstanceProfileAssociationCommand({ AssociationId, IamInstanceProfile });
-      await named('ec2:ReplaceIamInstanceProfileAssociation', ec2(aws).send(command));
+      await send(aws, 'ReplaceIamInstanceProfileAssociation', command);
       return;
     }
-    await named(
-      'ec2:DisassociateIamInstanceProfile',
-      ec2(aws).send(new DisassociateIamInstanceProfileCommand({ AssociationId })),
-    );
+    await send(aws, 'DisassociateIamInstanceProfile', new DisassociateIamInstanceProfileCommand({ AssociationId }));
   }
   if (!profile) return;
-  await named(
-    'ec2:AssociateIamInstanceProfile',
-    ec2(aws).send(new AssociateIamInstanceProfileCommand({ InstanceId, IamInstanceProfile })),
+  await send(
+    aws,
+    'AssociateIamInstanceProfile',
+    new AssociateIamInstanceProfileCommand({ InstanceId, IamInstanceProfile }),
   );
 }

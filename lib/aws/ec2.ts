@@ -12,11 +12,11 @@ import {
   type NetworkInterface,
   type Volume,
 } from '@aws-sdk/client-ec2';
-import { batchesOf, distinct } from '../model/lists.js';
+import { allPages, batchesOf, distinct } from '../model/lists.js';
 import { nameInArn } from '../model/names.js';
 import type { AddressView, InstanceState, InstanceView, InterfaceView, VolumeView } from '../model/observed.js';
 import { type Tags, fromTagList } from '../model/tags.js';
-import { type Connection, clientOf } from './connection.js';
+import { type CommandClass, type Connection, clientOf } from './connection.js';
 import { named } from './errors.js';
 
 export const ec2 = (aws: Connection): EC2Client => clientOf(aws, EC2Client);
@@ -27,22 +27,22 @@ const FILTER_VALUES = 200;
 /** Makes a filter take `text` as it is, not as a pattern. */
 export const literal = (text: string): string => text.replace(/[\\*?]/g, '\\$&');
 
-/** Every page, empty ones too, cut down as it arrives. A page that fails makes the whole listing fail. */
-export async function everyPage<Page extends { NextToken?: string }, T>(
-  permission: string,
-  read: (NextToken: string | undefined) => Promise<Page>,
+/** Every page of `ec2:Describe<what>`, cut down as it arrives. A page that fails makes the whole listing fail. */
+export const everyPage = <Input, Page extends { NextToken?: string }, T>(
+  aws: Connection,
+  what: string,
+  Command: CommandClass<Input, Page>,
+  input: NoInfer<Input>,
   pick: (page: Page) => T[],
-): Promise<T[]> {
-  const all: T[] = [];
-  let token: string | undefined;
-  do {
-    const page = await named(permission, read(token));
+): Promise<T[]> =>
+  allPages(
+    (NextToken) => {
+      const command = new Command({ ...input, NextToken } as never) as never;
+      return named(`ec2:Describe${what}`, ec2(aws).send(command) as Promise<Page>);
+    },
     // A string cut from a page would keep the whole page's text in memory.
-    all.push(...structuredClone(pick(page)));
-    token = page.NextToken || undefined;
-  } while (token);
-  return all;
-}
+    (page) => [structuredClone(pick(page)), page.NextToken],
+  );
 
 /** Lists what has one of `ids` in the filter `name`, in as few calls as EC2's limit on values allows. */
 export async function byIds<T>(
@@ -131,24 +131,18 @@ function volumeView(volume: Volume): VolumeView {
 }
 
 export const listInstances = (aws: Connection, Filters?: Filter[]): Promise<InstanceView[]> =>
-  everyPage(
-    'ec2:DescribeInstances',
-    (NextToken) => ec2(aws).send(new DescribeInstancesCommand({ Filters, MaxResults: PAGE_SIZE, NextToken })),
-    (page) => (page.Reservations ?? []).flatMap((reservation) => (reservation.Instances ?? []).map(instanceView)),
+  everyPage(aws, 'Instances', DescribeInstancesCommand, { Filters, MaxResults: PAGE_SIZE }, (page) =>
+    (page.Reservations ?? []).flatMap((reservation) => (reservation.Instances ?? []).map(instanceView)),
   );
 
 export const listInterfaces = (aws: Connection, Filters?: Filter[]): Promise<InterfaceView[]> =>
-  everyPage(
-    'ec2:DescribeNetworkInterfaces',
-    (NextToken) => ec2(aws).send(new DescribeNetworkInterfacesCommand({ Filters, MaxResults: PAGE_SIZE, NextToken })),
-    (page) => (page.NetworkInterfaces ?? []).map(interfaceView),
+  everyPage(aws, 'NetworkInterfaces', DescribeNetworkInterfacesCommand, { Filters, MaxResults: PAGE_SIZE }, (page) =>
+    (page.NetworkInterfaces ?? []).map(interfaceView),
   );
 
 export const listVolumes = (aws: Connection, Filters?: Filter[]): Promise<VolumeView[]> =>
-  everyPage(
-    'ec2:DescribeVolumes',
-    (NextToken) => ec2(aws).send(new DescribeVolumesCommand({ Filters, MaxResults: 500, NextToken })),
-    (page) => (page.Volumes ?? []).map(volumeView),
+  everyPage(aws, 'Volumes', DescribeVolumesCommand, { Filters, MaxResults: 500 }, (page) =>
+    (page.Volumes ?? []).map(volumeView),
   );
 
 export const getInstances = (aws: Connection, ids: Iterable<string>): Promise<InstanceView[]> =>
@@ -163,8 +157,10 @@ export const getVolumes = (aws: Connection, ids: Iterable<string>): Promise<Volu
 /** By resource id. A resource with no tags, like one that does not exist, has no entry. */
 export async function listTags(aws: Connection, Filters: Filter[]): Promise<Map<string, Tags>> {
   const found = await everyPage(
-    'ec2:DescribeTags',
-    (NextToken) => ec2(aws).send(new DescribeTagsCommand({ Filters, MaxResults: PAGE_SIZE, NextToken })),
+    aws,
+    'Tags',
+    DescribeTagsCommand,
+    { Filters, MaxResults: PAGE_SIZE },
     (page) => page.Tags ?? [],
   );
   const tags = new Map<string, Tags>();

@@ -11,6 +11,7 @@ import {
   TagInstanceProfileCommand,
   UntagInstanceProfileCommand,
 } from '@aws-sdk/client-iam';
+import { allPages } from '../model/lists.js';
 import { sameIamName } from '../model/names.js';
 import type { ProfileView } from '../model/observed.js';
 import { type Tags, fromTagList, toTagList } from '../model/tags.js';
@@ -34,17 +35,14 @@ export async function getProfile(aws: Connection, InstanceProfileName: string): 
 }
 
 /** With their roles, and without their tags. */
-export async function listProfiles(aws: Connection, PathPrefix?: string): Promise<ProfileView[]> {
-  const all: ProfileView[] = [];
-  let Marker: string | undefined;
-  do {
-    const command = new ListInstanceProfilesCommand({ PathPrefix, Marker, MaxItems: 1000 });
-    const page = await named('iam:ListInstanceProfiles', iam(aws).send(command));
-    all.push(...(page.InstanceProfiles ?? []).map(profileView));
-    Marker = page.IsTruncated ? page.Marker : undefined;
-  } while (Marker);
-  return all;
-}
+export const listProfiles = (aws: Connection, PathPrefix?: string): Promise<ProfileView[]> =>
+  allPages(
+    (Marker) => {
+      const command = new ListInstanceProfilesCommand({ PathPrefix, Marker, MaxItems: 1000 });
+      return named('iam:ListInstanceProfiles', iam(aws).send(command));
+    },
+    (page) => [page.InstanceProfiles?.map(profileView), page.IsTruncated ? page.Marker : undefined],
+  );
 
 export async function roleExists(aws: Connection, RoleName: string): Promise<boolean> {
   return (

@@ -80,26 +80,21 @@ export async function zoneOf(aws: Connection, subnetId: string): Promise<string 
 
 export const getSubnets = (aws: Connection, ids: string[]): Promise<SubnetView[]> =>
   byIds('subnet-id', ids, (Filters) =>
-    everyPage(
-      'ec2:DescribeSubnets',
-      (NextToken) => ec2(aws).send(new DescribeSubnetsCommand({ Filters, NextToken })),
-      ({ Subnets = [] }) =>
-        Subnets.map((one) => ({
-          id: one.SubnetId!,
-          vpcId: one.VpcId!,
-          zone: one.AvailabilityZone!,
-          cidr: one.CidrBlock,
-        })),
+    everyPage(aws, 'Subnets', DescribeSubnetsCommand, { Filters }, ({ Subnets = [] }) =>
+      Subnets.map((one) => ({
+        id: one.SubnetId!,
+        vpcId: one.VpcId!,
+        zone: one.AvailabilityZone!,
+        cidr: one.CidrBlock,
+      })),
     ),
   );
 
 /** Each group with the VPC that it was made in. */
 export const getGroups = (aws: Connection, ids: string[]): Promise<GroupVpc[]> =>
   byIds('group-id', ids, (Filters) =>
-    everyPage(
-      'ec2:DescribeSecurityGroups',
-      (NextToken) => ec2(aws).send(new DescribeSecurityGroupsCommand({ Filters, NextToken })),
-      ({ SecurityGroups = [] }) => SecurityGroups.map((one) => ({ id: one.GroupId!, vpcId: one.VpcId! })),
+    everyPage(aws, 'SecurityGroups', DescribeSecurityGroupsCommand, { Filters }, ({ SecurityGroups = [] }) =>
+      SecurityGroups.map((one) => ({ id: one.GroupId!, vpcId: one.VpcId! })),
     ),
   );
 
@@ -107,8 +102,10 @@ export const getGroups = (aws: Connection, ids: string[]): Promise<GroupVpc[]> =
 export const getGroupAssociations = (aws: Connection, ids: string[]): Promise<GroupVpc[]> =>
   byIds('group-id', ids, (Filters) =>
     everyPage(
-      'ec2:DescribeSecurityGroupVpcAssociations',
-      (NextToken) => ec2(aws).send(new DescribeSecurityGroupVpcAssociationsCommand({ Filters, NextToken })),
+      aws,
+      'SecurityGroupVpcAssociations',
+      DescribeSecurityGroupVpcAssociationsCommand,
+      { Filters },
       ({ SecurityGroupVpcAssociations: all = [] }) =>
         all.filter(({ State }) => State === 'associated').map((one) => ({ id: one.GroupId!, vpcId: one.VpcId! })),
     ),
@@ -122,27 +119,23 @@ export async function keyPairExists(aws: Connection, name: string): Promise<bool
 /** A type that the region lacks is left out. */
 export const getInstanceTypes = (aws: Connection, types: string[]): Promise<InstanceTypeView[]> =>
   byIds('instance-type', types, (Filters) =>
-    everyPage(
-      'ec2:DescribeInstanceTypes',
-      (NextToken) => ec2(aws).send(new DescribeInstanceTypesCommand({ Filters, NextToken })),
-      ({ InstanceTypes = [] }) =>
-        InstanceTypes.map((one) => ({
-          type: one.InstanceType!,
-          architectures: one.ProcessorInfo?.SupportedArchitectures ?? [],
-          bootModes: one.SupportedBootModes ?? [],
-          needsEna: one.NetworkInfo?.EnaSupport === 'required',
-        })),
+    everyPage(aws, 'InstanceTypes', DescribeInstanceTypesCommand, { Filters }, ({ InstanceTypes = [] }) =>
+      InstanceTypes.map((one) => ({
+        type: one.InstanceType!,
+        architectures: one.ProcessorInfo?.SupportedArchitectures ?? [],
+        bootModes: one.SupportedBootModes ?? [],
+        needsEna: one.NetworkInfo?.EnaSupport === 'required',
+      })),
     ),
   );
 
 export const getOfferings = (aws: Connection, types: string[]): Promise<Offering[]> =>
   byIds('instance-type', types, (Filters) =>
     everyPage(
-      'ec2:DescribeInstanceTypeOfferings',
-      (NextToken) =>
-        ec2(aws).send(
-          new DescribeInstanceTypeOfferingsCommand({ LocationType: 'availability-zone', Filters, NextToken }),
-        ),
+      aws,
+      'InstanceTypeOfferings',
+      DescribeInstanceTypeOfferingsCommand,
+      { LocationType: 'availability-zone', Filters },
       ({ InstanceTypeOfferings: all = [] }) => all.map((one) => ({ type: one.InstanceType!, zone: one.Location! })),
     ),
   );

@@ -26,6 +26,21 @@ export async function mapInBatches<T, R>(all: readonly T[], size: number, work: 
   return results;
 }
 
+/** Reads every page. A page may be empty and still have a successor. */
+export async function allPages<P, T>(
+  read: (token: string | undefined) => Promise<P>,
+  split: (page: P) => [items: T[] | undefined, next: string | undefined],
+): Promise<T[]> {
+  const all: T[] = [];
+  let token: string | undefined;
+  do {
+    const [items = [], next] = split(await read(token));
+    all.push(...items);
+    token = next;
+  } while (token);
+  return all;
+}
+
 const AT_ONCE = 10;
 
 /** Runs `work` on every entry, a few at a time. One failure stops no other. @returns the failures. */

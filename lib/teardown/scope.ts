@@ -1,5 +1,7 @@
 /** Every call of a pass goes through here, to be paced and to meet the deadline. */
-import { clientOf, singleAttempt } from '../aws/connection.js';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import { type CommandClass, clientOf, singleAttempt } from '../aws/connection.js';
+import { allPages } from '../model/lists.js';
 import { SECOND_MS } from '../model/timing.js';
 import type { Reach } from './types.js';
 
@@ -31,17 +33,13 @@ interface SdkClient {
 
 type ClientClass = new (config: object) => SdkClient;
 
-/** The part of an SDK command from which its input and output types can be inferred. */
-type CommandClass<I, O> = new (input: never) => {
-  input: I;
-  resolveMiddleware(...args: never[]): (args: never) => Promise<{ output: O }>;
-};
-
 export interface Scope {
   region: string;
   /** The same pass, in another region. */
   in(region: string): Scope;
   call<I, O>(Client: ClientClass, action: string, Command: CommandClass<I, O>, input: NoInfer<I>): Promise<O>;
+  /** `call`, to EC2. */
+  ec2<I, O>(action: string, Command: CommandClass<I, O>, input: NoInfer<I>): Promise<O>;
   /** How many writes have succeeded in the whole pass. */
   writes(): number;
 }
@@ -64,6 +62,7 @@ export function createScope(reach: Reach): Scope {
     region,
     in: scopeIn,
     writes: () => writes,
+    ec2: (action, Command, input) => scopeIn(region).call(EC2Client, action, Command, input),
     async call<I, O>(Client: ClientClass, action: string, Command: CommandClass<I, O>, input: I): Promise<O> {
       const isWrite = !/^(Describe|Get|List)/.test(action);
       const guard = isWrite ? reach.beforeWrite : undefined;
@@ -81,20 +80,17 @@ export function createScope(reach: Reach): Scope {
   return scopeIn(connection.region);
 }
 
-/** Reads every page. A page may be empty and still have a successor. */
-export async function allPages<P, T>(
-  read: (token: string | undefined) => Promise<P>,
-  split: (page: P) => [items: T[] | undefined, next: string | undefined],
-): Promise<T[]> {
-  const all: T[] = [];
-  let token: string | undefined;
-  do {
-    const [items = [], next] = split(await read(token));
-    all.push(...items);
-    token = next;
-  } while (token);
-  return all;
-}
+/** Every page of an EC2 listing. A page has up to 1,000 results, unless `input` gives its own `MaxResults`. */
+export const ec2Pages = <I, O extends { NextToken?: string }>(
+  scope: Scope,
+  action: string,
+  Command: CommandClass<I, O>,
+  input: NoInfer<I>,
+): Promise<O[]> =>
+  allPages(
+    (NextToken) => scope.ec2(action, Command, { MaxResults: 1000, ...input, NextToken }),
+    (page) => [[page], page.NextToken],
+  );
 
 const READERS = 8;
 

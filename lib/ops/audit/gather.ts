@@ -1,7 +1,7 @@
 /** Every read of an audit. One that fails is noted, and the others go on. */
 import { DescribeNetworkInterfacesCommand } from '@aws-sdk/client-ec2';
 import type { Connection } from '../../aws/connection.js';
-import { ec2, everyPage, listInstances } from '../../aws/ec2.js';
+import { everyPage, listInstances } from '../../aws/ec2.js';
 import { errorText } from '../../aws/errors.js';
 import { listProfiles } from '../../aws/iam.js';
 import { distinct } from '../../model/lists.js';
@@ -25,18 +25,15 @@ const SURVEYED = FAMILIES.map(({ type }) => type).filter((type) => type !== 'ins
 const DEPLOYMENT_NAME = /^[A-Za-z][A-Za-z0-9-]{0,31}$/;
 
 const listNics = (aws: Connection): Promise<Nic[]> =>
-  everyPage(
-    'ec2:DescribeNetworkInterfaces',
-    (NextToken) => ec2(aws).send(new DescribeNetworkInterfacesCommand({ MaxResults: 1000, NextToken })),
-    (page) =>
-      (page.NetworkInterfaces ?? []).map((one) => ({
-        id: one.NetworkInterfaceId!,
-        description: one.Description ?? '',
-        instanceId: one.Attachment?.InstanceId,
-        detached: one.Status === 'available',
-        managed: one.RequesterManaged === true || (one.InterfaceType ?? 'interface') !== 'interface',
-        tags: fromTagList(one.TagSet),
-      })),
+  everyPage(aws, 'NetworkInterfaces', DescribeNetworkInterfacesCommand, { MaxResults: 1000 }, (page) =>
+    (page.NetworkInterfaces ?? []).map((one) => ({
+      id: one.NetworkInterfaceId!,
+      description: one.Description ?? '',
+      instanceId: one.Attachment?.InstanceId,
+      detached: one.Status === 'available',
+      managed: one.RequesterManaged === true || (one.InterfaceType ?? 'interface') !== 'interface',
+      tags: fromTagList(one.TagSet),
+    })),
   );
 
 export async function gather(

@@ -1,9 +1,4 @@
-import {
-  DescribeAddressesCommand,
-  DisassociateAddressCommand,
-  EC2Client,
-  ReleaseAddressCommand,
-} from '@aws-sdk/client-ec2';
+import { DescribeAddressesCommand, DisassociateAddressCommand, ReleaseAddressCommand } from '@aws-sdk/client-ec2';
 import { tolerate } from '../../aws/errors.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
@@ -13,7 +8,7 @@ export const addresses: Family<{ associationId?: string }> = {
   // Releasing an address can take it from whatever has it.
   needs: ['instance', 'network-interface', 'nat-gateway'],
   async list(scope, Filters) {
-    const { Addresses = [] } = await scope.call(EC2Client, 'DescribeAddresses', DescribeAddressesCommand, { Filters });
+    const { Addresses = [] } = await scope.ec2('DescribeAddresses', DescribeAddressesCommand, { Filters });
     return Addresses.map((address) => ({
       id: address.AllocationId!,
       tags: fromTagList(address.Tags),
@@ -25,9 +20,9 @@ export const addresses: Family<{ associationId?: string }> = {
     // What had the address is gone by now, but the association may not be.
     if (associationId)
       await tolerate(
-        scope.call(EC2Client, 'DisassociateAddress', DisassociateAddressCommand, { AssociationId: associationId }),
+        scope.ec2('DisassociateAddress', DisassociateAddressCommand, { AssociationId: associationId }),
         'missing',
       );
-    await scope.call(EC2Client, 'ReleaseAddress', ReleaseAddressCommand, { AllocationId: id });
+    await scope.ec2('ReleaseAddress', ReleaseAddressCommand, { AllocationId: id });
   },
 };

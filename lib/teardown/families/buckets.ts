@@ -11,10 +11,11 @@ import {
   type ObjectIdentifier,
 } from '@aws-sdk/client-s3';
 import { errorText } from '../../aws/errors.js';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { failureOf, refusal } from '../errors.js';
 import { type Family, type Listed } from '../family.js';
-import { type Scope, allPages, mapConcurrently } from '../scope.js';
+import { type Scope, mapConcurrently } from '../scope.js';
 
 async function regionOf(scope: Scope, Bucket: string): Promise<string> {
   const { LocationConstraint: location } = await scope.call(S3Client, 'GetBucketLocation', GetBucketLocationCommand, {

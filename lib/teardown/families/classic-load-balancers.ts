@@ -4,9 +4,9 @@ import {
   DescribeTagsCommand,
   ElasticLoadBalancingClient,
 } from '@aws-sdk/client-elastic-load-balancing';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
-import { allPages } from '../scope.js';
 import { readInBatches } from './balancer-tags.js';
 import { balancerKey } from './keys.js';
 

@@ -9,10 +9,10 @@ import {
   type ResourceRecordSet,
   type Tag,
 } from '@aws-sdk/client-route-53';
-import { batchesOf } from '../../model/lists.js';
+import { allPages, batchesOf } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import type { Family } from '../family.js';
-import { type Scope, allPages } from '../scope.js';
+import { type Scope } from '../scope.js';
 
 const TAG_BATCH = 10;
 /** What one request may hold. */

@@ -6,9 +6,10 @@ import {
   RemoveRoleFromInstanceProfileCommand,
 } from '@aws-sdk/client-iam';
 import { tolerate } from '../../aws/errors.js';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
-import { allPages, mapConcurrently } from '../scope.js';
+import { mapConcurrently } from '../scope.js';
 
 export const instanceProfiles: Family<{ roles: string[] }> = {
   type: 'instance-profile',

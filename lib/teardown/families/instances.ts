@@ -1,26 +1,22 @@
 import {
   DescribeInstanceAttributeCommand,
   DescribeInstancesCommand,
-  EC2Client,
   TerminateInstancesCommand,
   type InstanceAttribute,
   type InstanceAttributeName,
 } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, tiedTo, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 
 export const instances: Family = {
   type: 'instance',
   slow: true,
   needs: ['spot-request', 'volume', 'network-interface'],
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeInstances', DescribeInstancesCommand, { Filters, MaxResults: 1000, NextToken }),
-      (page) => [page.Reservations, page.NextToken],
-    );
-    return listed
+    const pages = await ec2Pages(scope, 'DescribeInstances', DescribeInstancesCommand, { Filters });
+    return pages
+      .flatMap((page) => page.Reservations ?? [])
       .flatMap(({ Instances = [] }) => Instances)
       .filter(({ State }) => State?.Name !== 'terminated')
       .map((instance) => {
@@ -56,7 +52,7 @@ export const instances: Family = {
   },
   async protection(scope, { id: InstanceId }) {
     const read = (Attribute: InstanceAttributeName): Promise<InstanceAttribute> =>
-      scope.call(EC2Client, 'DescribeInstanceAttribute', DescribeInstanceAttributeCommand, { InstanceId, Attribute });
+      scope.ec2('DescribeInstanceAttribute', DescribeInstanceAttributeCommand, { InstanceId, Attribute });
     if ((await read('disableApiTermination')).DisableApiTermination?.Value) return 'has termination protection';
     if ((await read('disableApiStop')).DisableApiStop?.Value)
       return 'has stop protection, which also prevents termination';
@@ -64,6 +60,6 @@ export const instances: Family = {
   },
   // One at a time: in a batch, one protected or missing instance fails the others.
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'TerminateInstances', TerminateInstancesCommand, { InstanceIds: [id] });
+    await scope.ec2('TerminateInstances', TerminateInstancesCommand, { InstanceIds: [id] });
   },
 };

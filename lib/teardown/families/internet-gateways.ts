@@ -2,26 +2,18 @@ import {
   DeleteInternetGatewayCommand,
   DescribeInternetGatewaysCommand,
   DetachInternetGatewayCommand,
-  EC2Client,
 } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 import { publicRouteKey } from './keys.js';
 
 export const internetGateways: Family = {
   type: 'internet-gateway',
   needs: ['network-interface'],
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeInternetGateways', DescribeInternetGatewaysCommand, {
-          Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.InternetGateways, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeInternetGateways', DescribeInternetGatewaysCommand, { Filters });
+    const listed = pages.flatMap((page) => page.InternetGateways ?? []);
     return listed.map((gateway) => {
       const vpcId = gateway.Attachments?.find(({ State }) => State !== 'detached')?.VpcId;
       return {
@@ -35,8 +27,7 @@ export const internetGateways: Family = {
   },
   around: (matches) => by('attachment.vpc-id', vpcsOf(matches, 'vpc', 'route-table')),
   async remove(scope, { id: InternetGatewayId, vpcId: VpcId }) {
-    if (VpcId)
-      await scope.call(EC2Client, 'DetachInternetGateway', DetachInternetGatewayCommand, { InternetGatewayId, VpcId });
-    await scope.call(EC2Client, 'DeleteInternetGateway', DeleteInternetGatewayCommand, { InternetGatewayId });
+    if (VpcId) await scope.ec2('DetachInternetGateway', DetachInternetGatewayCommand, { InternetGatewayId, VpcId });
+    await scope.ec2('DeleteInternetGateway', DeleteInternetGatewayCommand, { InternetGatewayId });
   },
 };

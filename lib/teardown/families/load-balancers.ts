@@ -6,9 +6,10 @@ import {
   ElasticLoadBalancingV2Client,
   type Tag,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
-import { type Scope, allPages } from '../scope.js';
+import { type Scope } from '../scope.js';
 import { readInBatches } from './balancer-tags.js';
 import { balancerKeyOfArn } from './keys.js';
 

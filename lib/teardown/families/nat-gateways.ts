@@ -1,24 +1,17 @@
-import { DeleteNatGatewayCommand, DescribeNatGatewaysCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { DeleteNatGatewayCommand, DescribeNatGatewaysCommand } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 import { NEAR_INTERFACES } from './network-interfaces.js';
 
 export const natGateways: Family = {
   type: 'nat-gateway',
   slow: true,
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeNatGateways', DescribeNatGatewaysCommand, {
-          Filter: Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.NatGateways, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeNatGateways', DescribeNatGatewaysCommand, { Filter: Filters });
     // A failed gateway holds nothing, and AWS removes it unasked.
-    return listed
+    return pages
+      .flatMap((page) => page.NatGateways ?? [])
       .filter(({ State }) => State !== 'deleted' && State !== 'failed')
       .map(({ NatGatewayAddresses: addresses = [], ...gateway }) => ({
         id: gateway.NatGatewayId!,
@@ -31,6 +24,6 @@ export const natGateways: Family = {
   },
   around: (matches) => (matches.some(({ type }) => NEAR_INTERFACES.includes(type)) ? [[]] : []),
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'DeleteNatGateway', DeleteNatGatewayCommand, { NatGatewayId: id });
+    await scope.ec2('DeleteNatGateway', DeleteNatGatewayCommand, { NatGatewayId: id });
   },
 };

@@ -1,12 +1,11 @@
 import {
   DeleteNetworkInterfaceCommand,
   DescribeNetworkInterfacesCommand,
-  EC2Client,
   type NetworkInterface,
 } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, tiedTo, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 import type { ResourceType } from '../types.js';
 import { balancerKey, publicRouteKey } from './keys.js';
 
@@ -30,15 +29,8 @@ function ownerOf({ RequesterManaged, Status, Description = '' }: NetworkInterfac
 export const networkInterfaces: Family = {
   type: 'network-interface',
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeNetworkInterfaces', DescribeNetworkInterfacesCommand, {
-          Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.NetworkInterfaces, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeNetworkInterfaces', DescribeNetworkInterfacesCommand, { Filters });
+    const listed = pages.flatMap((page) => page.NetworkInterfaces ?? []);
     return listed.map((nic) => ({
       id: nic.NetworkInterfaceId!,
       tags: fromTagList(nic.TagSet),
@@ -58,6 +50,6 @@ export const networkInterfaces: Family = {
     ...by('network-interface-id', tiedTo(matches, 'eni-')),
   ],
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'DeleteNetworkInterface', DeleteNetworkInterfaceCommand, { NetworkInterfaceId: id });
+    await scope.ec2('DeleteNetworkInterface', DeleteNetworkInterfaceCommand, { NetworkInterfaceId: id });
   },
 };

@@ -4,9 +4,9 @@ import {
   ResourceGroupsTaggingAPIClient,
   type TagFilter,
 } from '@aws-sdk/client-resource-groups-tagging-api';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family } from '../family.js';
-import { allPages } from '../scope.js';
 
 /** What another family lists from its own service, or what goes with something that one does. */
 const COVERED: Record<string, RegExp> = {

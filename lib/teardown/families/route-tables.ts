@@ -2,27 +2,22 @@ import {
   DeleteRouteTableCommand,
   DescribeRouteTablesCommand,
   DisassociateRouteTableCommand,
-  EC2Client,
 } from '@aws-sdk/client-ec2';
 import { tolerate } from '../../aws/errors.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 
 export const routeTables: Family<{ associationIds: string[] }> = {
   type: 'route-table',
   // Disassociating a table reroutes whatever still uses it.
   needs: ['subnet', 'internet-gateway'],
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeRouteTables', DescribeRouteTablesCommand, {
-          Filters,
-          MaxResults: 100,
-          NextToken,
-        }),
-      (page) => [page.RouteTables, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeRouteTables', DescribeRouteTablesCommand, {
+      Filters,
+      MaxResults: 100,
+    });
+    const listed = pages.flatMap((page) => page.RouteTables ?? []);
     return listed.map((table) => {
       const associations = (table.Associations ?? []).filter(
         ({ AssociationState }) => AssociationState?.State !== 'disassociated',
@@ -45,10 +40,7 @@ export const routeTables: Family<{ associationIds: string[] }> = {
   async remove(scope, { id, associationIds }) {
     // The subnets are gone by now, but their associations may not be.
     for (const AssociationId of associationIds)
-      await tolerate(
-        scope.call(EC2Client, 'DisassociateRouteTable', DisassociateRouteTableCommand, { AssociationId }),
-        'missing',
-      );
-    await scope.call(EC2Client, 'DeleteRouteTable', DeleteRouteTableCommand, { RouteTableId: id });
+      await tolerate(scope.ec2('DisassociateRouteTable', DisassociateRouteTableCommand, { AssociationId }), 'missing');
+    await scope.ec2('DeleteRouteTable', DeleteRouteTableCommand, { RouteTableId: id });
   },
 };

@@ -1,14 +1,13 @@
 import {
   DeleteSecurityGroupCommand,
   DescribeSecurityGroupsCommand,
-  EC2Client,
   RevokeSecurityGroupEgressCommand,
   RevokeSecurityGroupIngressCommand,
   type IpPermission,
 } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 
 interface Rules {
   ingress: IpPermission[];
@@ -30,15 +29,8 @@ export const securityGroups: Family<Rules> = {
   // Revoking a rule cuts the traffic of whatever still uses the group.
   needs: ['network-interface'],
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeSecurityGroups', DescribeSecurityGroupsCommand, {
-          Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.SecurityGroups, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeSecurityGroups', DescribeSecurityGroupsCommand, { Filters });
+    const listed = pages.flatMap((page) => page.SecurityGroups ?? []);
     return listed.map(({ IpPermissions: ingress = [], IpPermissionsEgress: egress = [], ...group }) => ({
       id: group.GroupId!,
       tags: fromTagList(group.Tags),
@@ -58,17 +50,17 @@ export const securityGroups: Family<Rules> = {
     const inward = referencesTo(ingress, isInTheWay);
     const outward = referencesTo(egress, isInTheWay);
     if (inward.length > 0)
-      await scope.call(EC2Client, 'RevokeSecurityGroupIngress', RevokeSecurityGroupIngressCommand, {
+      await scope.ec2('RevokeSecurityGroupIngress', RevokeSecurityGroupIngressCommand, {
         GroupId,
         IpPermissions: inward,
       });
     if (outward.length > 0)
-      await scope.call(EC2Client, 'RevokeSecurityGroupEgress', RevokeSecurityGroupEgressCommand, {
+      await scope.ec2('RevokeSecurityGroupEgress', RevokeSecurityGroupEgressCommand, {
         GroupId,
         IpPermissions: outward,
       });
   },
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'DeleteSecurityGroup', DeleteSecurityGroupCommand, { GroupId: id });
+    await scope.ec2('DeleteSecurityGroup', DeleteSecurityGroupCommand, { GroupId: id });
   },
 };

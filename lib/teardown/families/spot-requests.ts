@@ -1,7 +1,7 @@
-import { CancelSpotInstanceRequestsCommand, DescribeSpotInstanceRequestsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { CancelSpotInstanceRequestsCommand, DescribeSpotInstanceRequestsCommand } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 
 const LIVE = ['open', 'active', 'disabled'];
 
@@ -10,16 +10,11 @@ export const spotRequests: Family = {
   // Whether a request may go can depend on its instance, and on what that would take along.
   needs: ['instance', 'volume', 'network-interface'],
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeSpotInstanceRequests', DescribeSpotInstanceRequestsCommand, {
-          Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.SpotInstanceRequests, page.NextToken],
-    );
-    return listed
+    const pages = await ec2Pages(scope, 'DescribeSpotInstanceRequests', DescribeSpotInstanceRequestsCommand, {
+      Filters,
+    });
+    return pages
+      .flatMap((page) => page.SpotInstanceRequests ?? [])
       .filter(({ State }) => LIVE.includes(State ?? ''))
       .map((request) => ({
         id: request.SpotInstanceRequestId!,
@@ -31,8 +26,6 @@ export const spotRequests: Family = {
   },
   around: (matches) => (matches.some(({ type }) => type === 'instance') ? by('state', LIVE) : []),
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'CancelSpotInstanceRequests', CancelSpotInstanceRequestsCommand, {
-      SpotInstanceRequestIds: [id],
-    });
+    await scope.ec2('CancelSpotInstanceRequests', CancelSpotInstanceRequestsCommand, { SpotInstanceRequestIds: [id] });
   },
 };

@@ -3,9 +3,9 @@ import {
   DescribeTargetGroupsCommand,
   ElasticLoadBalancingV2Client,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family } from '../family.js';
-import { allPages } from '../scope.js';
 import { balancerKeyOfArn } from './keys.js';
 import { tagsOfArns } from './load-balancers.js';
 

@@ -1,17 +1,14 @@
-import { DeleteVolumeCommand, DescribeVolumesCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { DeleteVolumeCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, tiedTo } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 
 export const volumes: Family = {
   type: 'volume',
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeVolumes', DescribeVolumesCommand, { Filters, MaxResults: 500, NextToken }),
-      (page) => [page.Volumes, page.NextToken],
-    );
-    return listed
+    const pages = await ec2Pages(scope, 'DescribeVolumes', DescribeVolumesCommand, { Filters, MaxResults: 500 });
+    return pages
+      .flatMap((page) => page.Volumes ?? [])
       .filter(({ State }) => State !== 'deleted')
       .map(({ VolumeId, Tags, State, Attachments = [] }) => ({
         id: VolumeId!,
@@ -24,6 +21,6 @@ export const volumes: Family = {
   },
   around: (matches) => by('volume-id', tiedTo(matches, 'vol-')),
   async remove(scope, { id }) {
-    await scope.call(EC2Client, 'DeleteVolume', DeleteVolumeCommand, { VolumeId: id });
+    await scope.ec2('DeleteVolume', DeleteVolumeCommand, { VolumeId: id });
   },
 };

@@ -1,25 +1,18 @@
-import { DeleteVpcEndpointsCommand, DescribeVpcEndpointsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { DeleteVpcEndpointsCommand, DescribeVpcEndpointsCommand } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { refusal } from '../errors.js';
 import { type Family, by, present, vpcsOf } from '../family.js';
-import { allPages } from '../scope.js';
+import { ec2Pages } from '../scope.js';
 import { NEAR_INTERFACES } from './network-interfaces.js';
 
 export const vpcEndpoints: Family = {
   type: 'vpc-endpoint',
   slow: true,
   async list(scope, Filters) {
-    const listed = await allPages(
-      (NextToken) =>
-        scope.call(EC2Client, 'DescribeVpcEndpoints', DescribeVpcEndpointsCommand, {
-          Filters,
-          MaxResults: 1000,
-          NextToken,
-        }),
-      (page) => [page.VpcEndpoints, page.NextToken],
-    );
+    const pages = await ec2Pages(scope, 'DescribeVpcEndpoints', DescribeVpcEndpointsCommand, { Filters });
     // The API reference capitalises these states; EC2 does not.
-    return listed
+    return pages
+      .flatMap((page) => page.VpcEndpoints ?? [])
       .filter(({ State }) => State?.toLowerCase() !== 'deleted')
       .map((endpoint) => ({
         id: endpoint.VpcEndpointId!,
@@ -32,12 +25,9 @@ export const vpcEndpoints: Family = {
   },
   around: (matches) => by('vpc-id', vpcsOf(matches, ...NEAR_INTERFACES)),
   async remove(scope, { id }) {
-    const { Unsuccessful: [failed] = [] } = await scope.call(
-      EC2Client,
-      'DeleteVpcEndpoints',
-      DeleteVpcEndpointsCommand,
-      { VpcEndpointIds: [id] },
-    );
+    const { Unsuccessful: [failed] = [] } = await scope.ec2('DeleteVpcEndpoints', DeleteVpcEndpointsCommand, {
+      VpcEndpointIds: [id],
+    });
     if (failed) throw refusal(failed.Error?.Code, failed.Error?.Message);
   },
 };
