@@ -34,7 +34,7 @@ export interface RowUpdate extends Condition {
 
 export const dynamodb = (aws: Connection): DynamoDBClient => clientOf(aws, DynamoDBClient);
 
-const keyOf = ({ kind, name }: Key): Attributes => ({ name: { S: name }, kind: { S: kind } });
+export const keyAttributes = ({ kind, name }: Key): Attributes => ({ name: { S: name }, kind: { S: kind } });
 
 /** DynamoDB refuses names and values that an expression does not use. */
 function placeholders(expressions: (string | undefined)[], values: Plain = {}) {
@@ -47,10 +47,15 @@ function placeholders(expressions: (string | undefined)[], values: Plain = {}) {
   };
 }
 
+/** With DynamoDB's own types, for a caller that must write back exactly what it read. */
+export async function readStored(table: Table, key: Key): Promise<Attributes | undefined> {
+  const command = new GetItemCommand({ TableName: table.name, Key: keyAttributes(key), ConsistentRead: true });
+  return (await named('dynamodb:GetItem', dynamodb(table.aws).send(command))).Item;
+}
+
 export async function getRow(table: Table, key: Key): Promise<Plain | undefined> {
-  const command = new GetItemCommand({ TableName: table.name, Key: keyOf(key), ConsistentRead: true });
-  const { Item } = await named('dynamodb:GetItem', dynamodb(table.aws).send(command));
-  return Item && fromAttributes(Item);
+  const row = await readStored(table, key);
+  return row && fromAttributes(row);
 }
 
 /** Up to 100 distinct rows of tables on one connection, in one call where DynamoDB allows; in the order asked. */
@@ -58,7 +63,7 @@ export async function getRows(wanted: [Table, Key][]): Promise<(Plain | undefine
   if (!wanted[0]) return [];
   const RequestItems: Record<string, { Keys: Attributes[]; ConsistentRead: true }> = {};
   for (const [table, key] of wanted)
-    (RequestItems[table.name] ??= { Keys: [], ConsistentRead: true }).Keys.push(keyOf(key));
+    (RequestItems[table.name] ??= { Keys: [], ConsistentRead: true }).Keys.push(keyAttributes(key));
   const reply = await named(
     'dynamodb:BatchGetItem',
     dynamodb(wanted[0][0].aws).send(new BatchGetItemCommand({ RequestItems })),
@@ -137,7 +142,7 @@ export async function updateRow(table: Table, key: Key, change: RowUpdate): Prom
     .join(' ');
   const command = new UpdateItemCommand({
     TableName: table.name,
-    Key: keyOf(key),
+    Key: keyAttributes(key),
     UpdateExpression: expression,
     ConditionExpression: change.when,
     ReturnValues: 'ALL_NEW',
@@ -162,7 +167,7 @@ export async function putRow(table: Table, row: Key & Plain, { when, values }: C
 export async function deleteRow(table: Table, key: Key, { when, values }: Condition = {}): Promise<boolean> {
   const command = new DeleteItemCommand({
     TableName: table.name,
-    Key: keyOf(key),
+    Key: keyAttributes(key),
     ConditionExpression: when,
     ...placeholders([when], values),
   });

@@ -12,7 +12,7 @@ import { batchesOf } from '../model/lists.js';
 import { CLUSTER_TAG_PREFIX, type Tags, toTagList } from '../model/tags.js';
 import { type Connection, clientOf } from './connection.js';
 import { byIds, ec2, everyPage, listTags, literal } from './ec2.js';
-import { named, tolerate } from './errors.js';
+import { ifExists, named } from './errors.js';
 
 const TYPES = ['subnet', 'security-group', 'route-table', 'vpc'];
 /** A call's filters may have 200 values in all. */
@@ -76,5 +76,5 @@ export async function removePairs(
   if (pairs.length === 0) return true;
   const Tags = pairs.map(({ key, value }) => ({ Key: key, Value: value }));
   const call = ec2(aws).send(new DeleteTagsCommand({ Resources: [resourceId], Tags }));
-  return (await tolerate(named('ec2:DeleteTags', call), 'missing')) !== undefined;
+  return (await ifExists('ec2:DeleteTags', call)) !== undefined;
 }

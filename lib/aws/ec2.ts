@@ -170,12 +170,14 @@ export async function listTags(aws: Connection, Filters: Filter[]): Promise<Map<
   return tags;
 }
 
-/** No listing shows it. */
-export async function isProtected(aws: Connection, InstanceId: string): Promise<boolean> {
-  const command = new DescribeInstanceAttributeCommand({ InstanceId, Attribute: 'disableApiTermination' });
-  const reply = await named('ec2:DescribeInstanceAttribute', ec2(aws).send(command));
-  return reply.DisableApiTermination?.Value ?? false;
+/** For the attributes that no listing shows. */
+export function getAttribute(aws: Connection, InstanceId: string, Attribute: 'disableApiTermination' | 'userData') {
+  const command = new DescribeInstanceAttributeCommand({ InstanceId, Attribute });
+  return named('ec2:DescribeInstanceAttribute', ec2(aws).send(command));
 }
+
+export const isProtected = async (aws: Connection, id: string): Promise<boolean> =>
+  (await getAttribute(aws, id, 'disableApiTermination')).DisableApiTermination?.Value ?? false;
 
 /** This listing has no pages. */
 export async function listAddresses(aws: Connection, Filters?: Filter[]): Promise<AddressView[]> {

@@ -154,6 +154,10 @@ export async function named<T>(permission: string, call: Promise<T>): Promise<T>
   }
 }
 
+/** `named`, but undefined if AWS says that the thing does not exist. */
+export const ifExists = <T>(permission: string, call: Promise<T>): Promise<T | undefined> =>
+  tolerate(named(permission, call), 'missing');
+
 const MESSAGE_CHARACTERS = 600;
 
 /** The call, AWS's code and AWS's words, for people. */

@@ -16,7 +16,7 @@ import { sameIamName } from '../model/names.js';
 import type { ProfileView } from '../model/observed.js';
 import { type Tags, fromTagList, toTagList } from '../model/tags.js';
 import { type Connection, clientOf } from './connection.js';
-import { classify, named, tolerate } from './errors.js';
+import { classify, ifExists, named, tolerate } from './errors.js';
 
 export const iam = (aws: Connection): IAMClient => clientOf(aws, IAMClient);
 
@@ -30,7 +30,7 @@ const profileView = (profile: InstanceProfile): ProfileView => ({
 
 export async function getProfile(aws: Connection, InstanceProfileName: string): Promise<ProfileView | undefined> {
   const call = iam(aws).send(new GetInstanceProfileCommand({ InstanceProfileName }));
-  const profile = (await tolerate(named('iam:GetInstanceProfile', call), 'missing'))?.InstanceProfile;
+  const profile = (await ifExists('iam:GetInstanceProfile', call))?.InstanceProfile;
   return profile && { ...profileView(profile), tags: fromTagList(profile.Tags) };
 }
 
@@ -45,9 +45,7 @@ export const listProfiles = (aws: Connection, PathPrefix?: string): Promise<Prof
   );
 
 export async function roleExists(aws: Connection, RoleName: string): Promise<boolean> {
-  return (
-    (await tolerate(named('iam:GetRole', iam(aws).send(new GetRoleCommand({ RoleName }))), 'missing')) !== undefined
-  );
+  return (await ifExists('iam:GetRole', iam(aws).send(new GetRoleCommand({ RoleName })))) !== undefined;
 }
 
 /** @returns false if the name was taken: by a rival step, or by a stranger, so read before going on. */

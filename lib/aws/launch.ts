@@ -24,7 +24,7 @@ import type {
 } from '../model/observed.js';
 import { type Connection, clientOf } from './connection.js';
 import { byIds, ec2, everyPage, instanceView } from './ec2.js';
-import { classify, isDryRunSuccess, named, tolerate } from './errors.js';
+import { classify, ifExists, isDryRunSuccess, named } from './errors.js';
 
 export async function getParameter(aws: Connection, Name: string): Promise<string> {
   try {
@@ -112,8 +112,8 @@ export const getGroupAssociations = (aws: Connection, ids: string[]): Promise<Gr
   );
 
 export async function keyPairExists(aws: Connection, name: string): Promise<boolean> {
-  const call = named('ec2:DescribeKeyPairs', ec2(aws).send(new DescribeKeyPairsCommand({ KeyNames: [name] })));
-  return (await tolerate(call, 'missing')) !== undefined;
+  const call = ec2(aws).send(new DescribeKeyPairsCommand({ KeyNames: [name] }));
+  return (await ifExists('ec2:DescribeKeyPairs', call)) !== undefined;
 }
 
 /** A type that the region lacks is left out. */

@@ -1,7 +1,7 @@
 /** How items and their status are shown. User data never is: it often holds secrets. */
 import type { Entry } from '../client/entries.js';
 import type { Plain } from '../model/attributes.js';
-import type { Problem } from '../model/problems.js';
+import type { Path } from '../model/problems.js';
 import { keyText } from '../model/record.js';
 import type { Finding, Phase } from '../model/status.js';
 import type { Session } from './session.js';
@@ -36,8 +36,6 @@ function hidden(value: unknown): string {
 
 export const redacted = (item: Plain): Plain =>
   Object.fromEntries(Object.entries(item).map(([name, value]) => [name, isUserData(name) ? hidden(value) : value]));
-
-type Path = Problem['path'];
 
 export interface Leaf {
   value: unknown;

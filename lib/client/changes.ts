@@ -1,6 +1,6 @@
 /** What a put, a delete or a replacement would write. Each reads the stored item and writes nothing. */
 import { randomUUID } from 'node:crypto';
-import type { Table } from '../aws/dynamodb.js';
+import { type Table, readStored } from '../aws/dynamodb.js';
 import { policyOf } from '../engine/plan/gate/policy.js';
 import { type Item, KINDS } from '../kinds/index.js';
 import type { Machine } from '../kinds/machine/spec.js';
@@ -13,7 +13,7 @@ import { keyText } from '../model/record.js';
 import type { Settings } from '../model/settings.js';
 import { MusterError, notFound } from './errors.js';
 import { limitProblems } from './limits.js';
-import { type Write, readStored, sameItem, writeStored } from './stored.js';
+import { type Write, sameItem, writeStored } from './stored.js';
 
 export type WriteOutcome = 'created' | 'updated' | 'unchanged' | 'deleted' | 'absent';
 

@@ -6,6 +6,7 @@ import { batchesOf, mapInBatches } from '../model/lists.js';
 import { type Key, keyOfRow } from '../model/names.js';
 import { type StateRecord, isPrivateKind, keyText, parseRecord } from '../model/record.js';
 import type { Finding, Status } from '../model/status.js';
+import { notFound } from './errors.js';
 import type { Tables } from './tables.js';
 
 /** The public status of one item. An item that Muster has not looked at yet is `Pending`. */
@@ -59,6 +60,13 @@ export async function readRows(tables: Tables, keys: Key[]): Promise<Rows[]> {
 export async function findRows(tables: Tables, key: Key): Promise<Rows | undefined> {
   const [rows] = isPrivateKind(key.kind) ? [] : await readRows(tables, [key]);
   return rows?.item || rows?.record ? rows : undefined;
+}
+
+/** @throws MusterError `NotFound` if neither table knows the key. */
+export async function requireRows(tables: Tables, key: Key): Promise<Rows> {
+  const rows = await findRows(tables, key);
+  if (!rows) throw notFound(key);
+  return rows;
 }
 
 export interface ListOptions {

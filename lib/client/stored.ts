@@ -2,11 +2,11 @@
  * Writes to the desired table that happen only if the item is still as it was read. Items have no version attribute,
  * since anyone may write one with a plain PutItem, so the condition compares the attributes themselves.
  */
-import { DeleteItemCommand, GetItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { type Table, dynamodb } from '../aws/dynamodb.js';
+import { DeleteItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { type Table, dynamodb, keyAttributes, readStored } from '../aws/dynamodb.js';
 import { classify, errorText, named } from '../aws/errors.js';
 import { KINDS } from '../kinds/index.js';
-import { type Attributes, fromAttributes, toAttributes } from '../model/attributes.js';
+import { type Attributes, fromAttributes } from '../model/attributes.js';
 import { same } from '../model/digest.js';
 import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
@@ -21,13 +21,6 @@ export interface Write {
 
 /** An expression may have 4 KB. Only an invalid item has more attributes than this. */
 const MAX_COMPARED = 100;
-
-const keyAttributes = ({ kind, name }: Key): Attributes => toAttributes({ name, kind });
-
-export async function readStored(table: Table, key: Key): Promise<Attributes | undefined> {
-  const command = new GetItemCommand({ TableName: table.name, Key: keyAttributes(key), ConsistentRead: true });
-  return (await named('dynamodb:GetItem', dynamodb(table.aws).send(command))).Item;
-}
 
 export const sameItem = (a: Attributes | undefined, b: Attributes | undefined): boolean =>
   same(a && fromAttributes(a), b && fromAttributes(b));

@@ -1,14 +1,16 @@
 import type * as z from 'zod/mini';
 import { closest } from './closest.js';
 
+/** The keys and list indexes that lead to a value. */
+export type Path = (string | number)[];
+
 /** One thing wrong with an item or with settings. `message` starts with the attribute, and ends with the likely fix. */
 export interface Problem {
-  path: (string | number)[];
+  path: Path;
   message: string;
 }
 
 type Issue = z.core.$ZodIssue;
-type Path = Problem['path'];
 
 const QUOTED_CHARACTERS = 64;
 /** A longer list of attributes would bury the other problems. */

@@ -1,4 +1,4 @@
-import { type Problem, problem } from './problems.js';
+import { type Path, type Problem, problem } from './problems.js';
 
 /** Keys are users' text, `constructor` included: read with `tagValue`, never by index. */
 export type Tags = Record<string, string>;
@@ -66,7 +66,7 @@ function tagComplaint(key: string, value: string, service: 'ec2' | 'iam'): strin
   return 'has a character that IAM refuses; use letters, digits, spaces and _ . : / = + - @';
 }
 
-export function tagProblems(tags: Tags, path: Problem['path'], service: 'ec2' | 'iam'): Problem[] {
+export function tagProblems(tags: Tags, path: Path, service: 'ec2' | 'iam'): Problem[] {
   return Object.entries(tags).flatMap(([key, value]) => {
     const complaint = tagComplaint(key, value, service);
     return complaint ? [problem([...path, key], complaint)] : [];
@@ -74,7 +74,7 @@ export function tagProblems(tags: Tags, path: Problem['path'], service: 'ec2' | 
 }
 
 /** `added` is how many tags Muster sets beside the user's `count`. */
-export function tagCountProblems(count: number, added: number, path: Problem['path'] = ['tags']): Problem[] {
+export function tagCountProblems(count: number, added: number, path: Path = ['tags']): Problem[] {
   const total = count + added;
   if (total <= MAX_TAGS) return [];
   const sum = added > 0 ? `${count} and Muster's ${added} make ${total}` : `there are ${total}`;

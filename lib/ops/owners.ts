@@ -1,6 +1,5 @@
 /** For a teardown run from outside: what a deployment's items still own. */
-import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import { type Connection, clientOf } from '../aws/connection.js';
+import type { Connection } from '../aws/connection.js';
 import { allRows } from '../aws/dynamodb.js';
 import { errorText, tolerate } from '../aws/errors.js';
 import { clusterIdOf } from '../kinds/cluster/spec.js';
@@ -11,6 +10,7 @@ import { TAG, tagValue } from '../model/tags.js';
 import { isSelected } from '../teardown/spare.js';
 import { regionsOf } from '../teardown/survey.js';
 import type { Match, Reach, Selector } from '../teardown/types.js';
+import { placeOf } from './place.js';
 
 /** The whole teardown must not go ahead. */
 export class Refusal extends Error {
@@ -57,8 +57,7 @@ async function refuseLiveClusters(
 ): Promise<void> {
   const clusters = items.filter(({ kind }) => kind === 'Cluster');
   if (clusters.length === 0) return;
-  const { Account = '', Arn = '' } = await clientOf(connection, STSClient).send(new GetCallerIdentityCommand({}));
-  const place = { ...home, account: Account, partition: Arn.split(':')[1] ?? 'aws' };
+  const place = { ...(await placeOf(connection, home.deployment)), region: home.region };
   for (const item of clusters) {
     const name = String(item.name);
     const id = clusterIdOf({ name, clusterId: typeof item.clusterId === 'string' ? item.clusterId : undefined }, place);

@@ -1,7 +1,7 @@
 /** Every call of a pass goes through here, to be paced and to meet the deadline. */
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { type CommandClass, clientOf, singleAttempt } from '../aws/connection.js';
-import { allPages } from '../model/lists.js';
+import { allPages, batchesOf } from '../model/lists.js';
 import { SECOND_MS } from '../model/timing.js';
 import type { Reach } from './types.js';
 
@@ -92,16 +92,17 @@ export const ec2Pages = <I, O extends { NextToken?: string }>(
     (page) => [[page], page.NextToken],
   );
 
+/** Like `Promise.all`, but lets every call end before throwing, so that none outlives the pass. */
+export async function together<R>(calls: Promise<R>[]): Promise<R[]> {
+  await Promise.allSettled(calls);
+  return Promise.all(calls);
+}
+
 const READERS = 8;
 
 /** For services that give tags one resource at a time. */
 export async function mapConcurrently<T, R>(items: readonly T[], read: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
-  for (let start = 0; start < items.length; start += READERS) {
-    for (const result of await Promise.allSettled(items.slice(start, start + READERS).map(read))) {
-      if (result.status === 'rejected') throw result.reason;
-      results.push(result.value);
-    }
-  }
+  for (const batch of batchesOf(items, READERS)) results.push(...(await together(batch.map(read))));
   return results;
 }

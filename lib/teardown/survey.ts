@@ -3,7 +3,7 @@ import { errorText } from '../aws/errors.js';
 import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
 import type { Family, Resource } from './family.js';
-import { type Scope, createScope } from './scope.js';
+import { type Scope, createScope, together } from './scope.js';
 import { checkSelector, isMatch, isSearch, queriesFor } from './selector.js';
 import type { FailedListing, Reach, Selector, Survey, SurveyOptions, TagSearch } from './types.js';
 
@@ -34,11 +34,6 @@ async function listInto(inventory: Inventory, scope: Scope, family: Family, quer
     const transient = failureOf(error) !== 'refused';
     inventory.failedListings.push({ type, region, why: errorText(error), transient });
   }
-}
-
-/** Lets every listing end before throwing, so that no call outlives the pass. */
-async function together(listings: Promise<void>[]): Promise<void> {
-  for (const result of await Promise.allSettled(listings)) if (result.status === 'rejected') throw result.reason;
 }
 
 export async function listMatches(scope: Scope, options: SurveyOptions): Promise<Inventory> {

@@ -1,5 +1,4 @@
-import { type Entry, entryOf, findRows } from '../../client/entries.js';
-import { notFound } from '../../client/errors.js';
+import { type Entry, entryOf, requireRows } from '../../client/entries.js';
 import { KINDS } from '../../kinds/index.js';
 import { type Place, executionArn } from '../../model/names.js';
 import type { StateRecord } from '../../model/record.js';
@@ -88,8 +87,7 @@ function printDescription(session: Session, one: Description): void {
 export async function run(args: string[], _: object, session: Session): Promise<number> {
   const key = keyOf(args);
   const deployment = await open(session);
-  const rows = await findRows(deployment.tables, key);
-  if (!rows) throw notFound(key);
+  const rows = await requireRows(deployment.tables, key);
   const description = descriptionOf(entryOf(rows), rows.record, deployment.ctx.place);
   warnIfPaused(session, deployment);
   if (session.json) session.printJson({ ...description, item: rows.item && redacted(rows.item) });

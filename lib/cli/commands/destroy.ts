@@ -1,7 +1,6 @@
-import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import { clientOf } from '../../aws/connection.js';
 import { quote } from '../../model/problems.js';
 import { liveOwners } from '../../ops/owners.js';
+import { placeOf } from '../../ops/place.js';
 import {
   type Entry,
   type FailedListing,
@@ -121,8 +120,8 @@ export async function run(_: string[], flags: Options, session: Session): Promis
   const connection = await session.connection();
   const regions = [...new Set([connection.region, ...(flags.alsoRegion ?? [])])];
   // Bad credentials fail here, once, and not in every listing.
-  const { Account } = await clientOf(connection, STSClient).send(new GetCallerIdentityCommand({}));
-  session.note(styled('dim', `Looking in account ${Account}, ${regions.join(', ')}.`));
+  const { account } = await placeOf(connection, session.deployment);
+  session.note(styled('dim', `Looking in account ${account}, ${regions.join(', ')}.`));
 
   const owned = liveOwners({ connection, regions }, session.deployment, selector);
   const options = { connection, regions, selector, owned, spare: flags.keep, data: flags.data };

@@ -1,7 +1,4 @@
-import { type Entry, entryOf, findRows, listEntries } from '../../client/entries.js';
-import { notFound } from '../../client/errors.js';
-import type { Tables } from '../../client/tables.js';
-import type { Key } from '../../model/names.js';
+import { type Entry, entryOf, listEntries, requireRows } from '../../client/entries.js';
 import { open, warnIfPaused } from '../deployment.js';
 import { keyOf, kindOf } from '../keys.js';
 import type { Session } from '../session.js';
@@ -41,19 +38,15 @@ function printEntries(session: Session, entries: Entry[]): void {
   );
 }
 
-async function oneEntry(tables: Tables, key: Key): Promise<Entry> {
-  const rows = await findRows(tables, key);
-  if (!rows) throw notFound(key);
-  return entryOf(rows);
-}
-
 export async function run(args: string[], options: { all?: boolean }, session: Session): Promise<number> {
   const [word] = args;
   const key = args.length > 1 || word?.includes('/') ? keyOf(args) : undefined;
   const kind = key || word === undefined || word === 'all' ? undefined : kindOf(word);
   const deployment = await open(session);
   const { tables, ctx } = deployment;
-  const entries = key ? [await oneEntry(tables, key)] : await listEntries(tables, { kind, deleted: options.all });
+  const entries = key
+    ? [entryOf(await requireRows(tables, key))]
+    : await listEntries(tables, { kind, deleted: options.all });
   warnIfPaused(session, deployment);
   if (session.json) session.printJson(key ? withoutItem(entries[0]!) : entries.map(withoutItem));
   else if (entries.length > 0) printEntries(session, entries);

@@ -1,5 +1,4 @@
-import { findRows } from '../../client/entries.js';
-import { notFound } from '../../client/errors.js';
+import { requireRows } from '../../client/entries.js';
 import { wake } from '../../engine/wake.js';
 import { keyText } from '../../model/record.js';
 import { open, warnIfPaused } from '../deployment.js';
@@ -11,7 +10,7 @@ export async function run(args: string[], _: object, session: Session): Promise<
   const deployment = await open(session);
   const { ctx, tables } = deployment;
   // A wake would make a record for a mistyped name.
-  if (!(await findRows(tables, key))) throw notFound(key);
+  await requireRows(tables, key);
   await wake(ctx, key, { retryAt: ctx.now() });
   warnIfPaused(session, deployment);
   if (session.json) session.printJson({ ...key, outcome: 'retrying' });

@@ -1,13 +1,11 @@
 /** From YAML's trees to plain values, with aliases and merges written out. */
 import { type Alias, type Document, type Node, type YAMLMap, isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
 import { MAX_DEPTH, TOO_DEEP } from '../../client/limits.js';
-import { type Problem, problem, quote } from '../../model/problems.js';
+import { type Path, problem, quote } from '../../model/problems.js';
 import { type Expected, expectedAt } from './expected.js';
 import { MAX_EXPANDED_MIB, MAX_EXPANDED_VALUES, MIB } from './limits.js';
 import { Unreadable } from './problem.js';
 import { scalarComplaint, scalarValue } from './scalars.js';
-
-type Path = Problem['path'];
 
 interface Entry {
   key: Node;

@@ -1,9 +1,8 @@
 /** Marks instances adoptable, and writes their items. Everything is read and checked before the first is marked. */
-import { DescribeInstanceAttributeCommand } from '@aws-sdk/client-ec2';
 import type { Connection } from '../../aws/connection.js';
 import { setTags } from '../../aws/ec2-writes.js';
-import { ec2, getInstances, getVolumes, isProtected, listAddresses } from '../../aws/ec2.js';
-import { errorText, named } from '../../aws/errors.js';
+import { getAttribute, getInstances, getVolumes, isProtected, listAddresses } from '../../aws/ec2.js';
+import { errorText } from '../../aws/errors.js';
 import { getProfile } from '../../aws/iam.js';
 import type { OpenDeployment } from '../../client/deployment.js';
 import { itemName } from '../../model/fields.js';
@@ -31,11 +30,6 @@ export function requestProblems(ids: string[], name: string | undefined): string
   return problems;
 }
 
-async function hasUserData(aws: Connection, InstanceId: string): Promise<boolean> {
-  const command = new DescribeInstanceAttributeCommand({ InstanceId, Attribute: 'userData' });
-  return Boolean((await named('ec2:DescribeInstanceAttribute', ec2(aws).send(command))).UserData?.Value);
-}
-
 async function readAround(aws: Connection, views: InstanceView[]): Promise<Found[]> {
   const volumeIds = views.flatMap((view) => view.volumes.map(({ id }) => id));
   const [volumes, addresses] = await Promise.all([getVolumes(aws, volumeIds).then(byId), listAddresses(aws)]);
@@ -48,7 +42,7 @@ async function readAround(aws: Connection, views: InstanceView[]): Promise<Found
     addresses,
     profile: profiles.get(view.profile?.name),
     protected: await isProtected(aws, view.id),
-    hasUserData: await hasUserData(aws, view.id),
+    hasUserData: Boolean((await getAttribute(aws, view.id, 'userData')).UserData?.Value),
   }));
 }
 

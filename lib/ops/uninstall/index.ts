@@ -5,7 +5,7 @@ import { allRows, dynamodb } from '../../aws/dynamodb.js';
 import { removePairs } from '../../aws/ec2-shared.js';
 import { removeTags, setTags } from '../../aws/ec2-writes.js';
 import { getInterfaces, getVolumes, listInstances } from '../../aws/ec2.js';
-import { errorText, named, tolerate } from '../../aws/errors.js';
+import { errorText, ifExists } from '../../aws/errors.js';
 import { deleteProfile, getProfile, listProfiles } from '../../aws/iam.js';
 import { contextOf } from '../../client/deployment.js';
 import { forwardingRuleName, forwardingStackName, iamRegionOf } from '../../infra/forwarding.js';
@@ -113,7 +113,7 @@ async function perform(aws: Connection, remains: Remains, step: Step): Promise<v
     );
   } else if (action === 'delete' && type === 'table') {
     const call = dynamodb(aws).send(new DeleteTableCommand({ TableName: id }));
-    await tolerate(named('dynamodb:DeleteTable', call), 'missing');
+    await ifExists('dynamodb:DeleteTable', call);
   }
 }
 
