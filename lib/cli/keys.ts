@@ -15,7 +15,10 @@ export function kindOf(word: string): Kind {
   const kind = knownKind(word);
   if (kind) return kind;
   const meant = closest(word, KINDS.names);
-  const fix = meant ? `did you mean ${meant.toLowerCase()}?` : 'use machine, instanceprofile or cluster.';
+  const names = KINDS.names.map((name) => name.toLowerCase());
+  const fix = meant
+    ? `did you mean ${meant.toLowerCase()}?`
+    : `use ${names.slice(0, -1).join(', ')} or ${names.at(-1)}.`;
   throw new Error(`${quote(word)} is not a kind; ${fix}`);
 }
 

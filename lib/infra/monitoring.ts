@@ -100,8 +100,7 @@ export class Monitoring extends Construct {
   }
 
   private mailTo(address: string, { place }: Scope, { failureQueue }: Storage): Topic {
-    const name = `${place.deployment}-alerts`;
-    const topic = new Topic(this, 'Topic', { topicName: name, enforceSSL: true });
+    const topic = new Topic(this, 'Topic', { topicName: `${place.deployment}-alerts`, enforceSSL: true });
     topic.addSubscription(new EmailSubscription(address));
     // Any policy replaces the topic's default one, which is what lets alarms publish.
     topic.addToResourcePolicy(
@@ -115,7 +114,7 @@ export class Monitoring extends Construct {
     for (const alarm of this.alarms) alarm.addAlarmAction(new SnsAction(topic));
     const message = RuleTargetInput.fromEventPath('$.detail');
     new Rule(this, 'Unrepaired', {
-      ruleName: name,
+      ruleName: ruleName(place.deployment, 'alerts'),
       eventPattern: eventsOf(place.deployment, DRIFT_DETECTED, { action: ['none'] }),
       targets: [new SnsTopic(topic, { message, deadLetterQueue: failureQueue })],
     });
