@@ -2,8 +2,8 @@
 import type { DryRun } from '../client/dry-run.js';
 import type { PendingEnding } from '../engine/plan/pending.js';
 import type { Session } from './session.js';
-import type { Cell } from './table.js';
-import { count, styled } from './text.js';
+import { type Cell, tableLines } from './table.js';
+import { type Span, count, styled } from './text.js';
 
 const HEADER = ['KIND', 'NAME', 'CAUSE', 'ACTION', 'RESOURCE'];
 
@@ -15,8 +15,8 @@ const cellsOf = ({ kind, name, cause, action, resourceId }: PendingEnding): Cell
   resourceId,
 ];
 
-/** For a list in which the same thing holds them all. */
-export const briefTable = (endings: PendingEnding[]): [string[], Cell[][]] => [HEADER, endings.map(cellsOf)];
+/** Without the reason for each hold, for a list in which it is the same for all. */
+export const briefLines = (endings: PendingEnding[]): Span[][] => tableLines(HEADER, endings.map(cellsOf));
 
 export function printEndings(session: Session, endings: PendingEnding[]): void {
   const rows = endings.map((ending) => {

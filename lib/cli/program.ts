@@ -1,11 +1,11 @@
 /** Every command's flags and help. */
+import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { COMMANDS } from './commands/index.js';
 import { reportFailure } from './failure.js';
 import { deploymentName, durationMs, port, positiveNumber, regionName, repeated } from './flags.js';
 import { type GlobalFlags, type Io, createSession } from './session.js';
 import { safe } from './text.js';
-import { packageVersion } from './version.js';
 
 const files = (): Option =>
   new Option('-f, --file <path>', 'a YAML or JSON manifest, a folder of them, or - for standard input').argParser(
@@ -158,6 +158,14 @@ function declareStandalone(program: Command): void {
     .option('--speed <factor>', 'divide every wait, period, window and grace by this', positiveNumber)
     .option('--upstream <url>', 'send EC2, IAM and the like to another emulator on loopback')
     .option('--config <file>', "the deployment's settings, as JSON");
+}
+
+/** The package's root is two folders up in the checkout, and three once built. */
+function packageVersion(): string {
+  const file = ['../../package.json', '../../../package.json']
+    .map((path) => new URL(path, import.meta.url))
+    .find((url) => existsSync(url));
+  return file ? (JSON.parse(readFileSync(file, 'utf8')) as { version: string }).version : 'unknown';
 }
 
 export function buildProgram(io: Io): Command {

@@ -7,7 +7,7 @@ import type { Finding, Phase } from '../model/status.js';
 import type { Session } from './session.js';
 import { type Span, type Style, count, duration, safeJson, styled } from './text.js';
 
-const PHASE_STYLES: Record<Phase, Style> = {
+export const PHASE_STYLES: Record<Phase, Style> = {
   Pending: 'cyan',
   Launching: 'cyan',
   Ready: 'green',
@@ -18,9 +18,7 @@ const PHASE_STYLES: Record<Phase, Style> = {
   Deleted: 'dim',
 };
 
-export const phaseStyle = (phase: Phase): Style => PHASE_STYLES[phase];
-
-export const phaseSpan = (phase: Phase): Span => styled(phaseStyle(phase), phase);
+export const phaseSpan = (phase: Phase): Span => styled(PHASE_STYLES[phase], phase);
 
 export const ageOf = (time: string | undefined): string | undefined => time && duration(Date.now() - Date.parse(time));
 

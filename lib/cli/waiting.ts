@@ -6,7 +6,7 @@ import type { Key } from '../model/names.js';
 import { keyText } from '../model/record.js';
 import { type Session, isTerminal } from './session.js';
 import { duration, styled } from './text.js';
-import { phaseStyle } from './views.js';
+import { PHASE_STYLES } from './views.js';
 
 export interface WaitFlags {
   wait?: boolean;
@@ -38,7 +38,7 @@ export async function watch(
     else if (updating.has(keyText(entry))) return;
     else updating.add(keyText(entry));
     tally();
-    const status = styled(entry.current ? phaseStyle(entry.phase) : 'dim', statusText(entry));
+    const status = styled(entry.current ? PHASE_STYLES[entry.phase] : 'dim', statusText(entry));
     session.note(styled('dim', `${elapsed().padStart(4)}  `), `${keyText(entry).padEnd(width)}  `, status);
   };
   const onLook = (left: number): void => tally(`${elapsed().padStart(4)}  waiting for ${left} of ${keys.length}`);

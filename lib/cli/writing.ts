@@ -13,8 +13,6 @@ import { type Style, count, styled } from './text.js';
 import { withoutItem } from './views.js';
 import { type WaitFlags, reportWaited, watch } from './waiting.js';
 
-export { CALLS_AT_ONCE } from '../client/changes.js';
-
 interface Written extends Key {
   outcome: WriteOutcome | 'failed' | 'unconfirmed' | 'skipped';
   error?: string;

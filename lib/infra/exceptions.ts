@@ -2,14 +2,8 @@
 import { Validations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 
-interface Exception {
-  /** Of a construct under `Muster`. Nothing is excused if the settings leave it out. */
-  path: string;
-  rule: string;
-  reason: string;
-}
-
-const EXCEPTIONS: Exception[] = [
+/** `path` is that of a construct under `Muster`. Nothing is excused if the settings leave that construct out. */
+const EXCEPTIONS = [
   {
     path: 'Compute',
     rule: 'IAM5',

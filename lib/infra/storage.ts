@@ -7,7 +7,7 @@ import {
   Table,
   type TableProps,
 } from 'aws-cdk-lib/aws-dynamodb';
-import { type DeadLetterQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { driftQueueName, failureQueueName } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
@@ -45,10 +45,7 @@ export class Storage extends Construct {
     });
   }
 
-  private table(
-    id: string,
-    props: Pick<TableProps, 'tableName' | 'deletionProtection' | 'timeToLiveAttribute'>,
-  ): Table {
+  private table(id: string, props: Partial<TableProps>): Table {
     return new Table(this, id, {
       ...props,
       partitionKey: text('name'),
@@ -61,11 +58,7 @@ export class Storage extends Construct {
     });
   }
 
-  private queue(
-    id: string,
-    queueName: string,
-    props: { retentionPeriod?: Duration; visibilityTimeout?: Duration; deadLetterQueue?: DeadLetterQueue },
-  ): Queue {
+  private queue(id: string, queueName: string, props: QueueProps): Queue {
     // EventBridge cannot send to a queue under AWS's own KMS key, whose policy nobody can edit.
     return new Queue(this, id, { queueName, encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true, ...props });
   }

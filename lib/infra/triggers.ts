@@ -8,19 +8,12 @@ import { WORKFLOW_NAMES } from '../kinds/index.js';
 import { ruleName } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import type { Compute } from './compute.js';
-import { type Pattern, driftRules } from './rules.js';
+import { driftRules } from './rules.js';
 import type { Storage } from './storage.js';
 import { DRIFT_QUEUE, SCHEDULED, TABLES } from './wiring.js';
 
 /** Lambda holds an asynchronous invocation for six hours at most. */
 const LONGEST_EVENT_AGE_MINUTES = 360;
-
-/** A rule with exactly this pattern. CDK's own type for patterns spells some fields differently. */
-export function ruleWith(parent: Construct, id: string, ruleName: string, pattern: Pattern): Rule {
-  const rule = new Rule(parent, id, { ruleName, eventPattern: { source: pattern.source as string[] } });
-  (rule.node.defaultChild as CfnRule).eventPattern = pattern;
-  return rule;
-}
 
 /** All that sets a function going: the streams, the rules with their queue, and the schedule. */
 export class Triggers extends Construct {
@@ -46,7 +39,10 @@ export class Triggers extends Construct {
     const ownRoleArns = WORKFLOW_NAMES.map((name) => roles[name].roleArn);
     const stateMachineArns = stateMachines.map((machine) => machine.stateMachineArn);
     for (const [name, pattern] of Object.entries(driftRules({ ownRoleArns, stateMachineArns }))) {
-      const rule = ruleWith(this, name, ruleName(settings.name, name), pattern);
+      const eventPattern = { source: pattern.source as string[] };
+      const rule = new Rule(this, name, { ruleName: ruleName(settings.name, name), eventPattern });
+      // CDK's own type for patterns spells some fields differently, so the exact one is set underneath.
+      (rule.node.defaultChild as CfnRule).eventPattern = pattern;
       rule.addTarget(new SqsQueue(driftQueue, { deadLetterQueue: failureQueue }));
     }
     const queue = new EventSourceMapping(this, 'drift-queue', {

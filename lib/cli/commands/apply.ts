@@ -1,10 +1,10 @@
-import { changeToPut } from '../../client/changes.js';
+import { CALLS_AT_ONCE, changeToPut } from '../../client/changes.js';
 import { mapInBatches } from '../../model/lists.js';
 import { openWithManifest, warn } from '../deployment.js';
 import { keptReplacementWarning } from '../kept-replacement.js';
 import type { Session } from '../session.js';
 import type { WaitFlags } from '../waiting.js';
-import { CALLS_AT_ONCE, writeAndWait } from '../writing.js';
+import { writeAndWait } from '../writing.js';
 
 export async function run(_: string[], options: WaitFlags & { file: string[] }, session: Session): Promise<number> {
   const deployment = await openWithManifest(session, options.file);

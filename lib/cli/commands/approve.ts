@@ -4,10 +4,9 @@ import type { PendingEnding } from '../../engine/plan/pending.js';
 import { keyText } from '../../model/record.js';
 import { confirm } from '../confirm.js';
 import { open, warn, warnIfPaused } from '../deployment.js';
-import { briefTable } from '../endings.js';
+import { briefLines } from '../endings.js';
 import { itemNameOf } from '../keys.js';
 import type { Session } from '../session.js';
-import { tableLines } from '../table.js';
 import { count, styled } from '../text.js';
 
 function select(held: PendingEnding[], names: ItemName[]): PendingEnding[] {
@@ -30,7 +29,7 @@ export async function run(args: string[], { yes }: { yes?: boolean }, session: S
     session.note('Nothing awaits approval.');
   } else {
     // Beside the question, so that it is seen even if the result is piped away.
-    for (const line of tableLines(...briefTable(chosen))) session.note(...line);
+    for (const line of briefLines(chosen)) session.note(...line);
     if (!yes) await confirm(session, `Approve ${count(chosen.length, 'ending')}? This cannot be undone.`);
   }
   const approved = new Set(await approveEndings(deployment, chosen));

@@ -1,4 +1,4 @@
-import { changeToDelete } from '../../client/changes.js';
+import { CALLS_AT_ONCE, changeToDelete } from '../../client/changes.js';
 import { dryRunDelete } from '../../client/dry-run.js';
 import { findRows } from '../../client/entries.js';
 import { MusterError } from '../../client/errors.js';
@@ -14,7 +14,7 @@ import { keysOf, kindOf } from '../keys.js';
 import { readManifest } from '../manifest/index.js';
 import type { Session } from '../session.js';
 import type { WaitFlags } from '../waiting.js';
-import { CALLS_AT_ONCE, writeAndWait } from '../writing.js';
+import { writeAndWait } from '../writing.js';
 
 interface Options extends WaitFlags {
   dryRun?: boolean;

@@ -5,8 +5,6 @@ import { type ManifestItem, type Parsed, parseItems } from './items.js';
 import { ManifestError, type ManifestProblem, Unreadable } from './problem.js';
 import { type Chunks, filesAt, readText } from './source.js';
 
-export type { ManifestItem };
-
 async function parseFile(path: string, io: { stdin: Chunks }, settings?: Settings): Promise<Parsed> {
   const file = path === '-' ? '<stdin>' : path;
   try {
