@@ -45,7 +45,3 @@ export function openDeployment(aws: Connection, deployment: string): Promise<Ope
     return { ctx, control, tables };
   });
 }
-
-export async function contextOf(aws: Connection, deployment: string): Promise<Context> {
-  return (await openDeployment(aws, deployment)).ctx;
-}

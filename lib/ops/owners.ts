@@ -4,7 +4,7 @@ import { allRows } from '../aws/dynamodb.js';
 import { errorText, tolerate } from '../aws/errors.js';
 import { clusterIdOf } from '../kinds/cluster/spec.js';
 import type { Plain } from '../model/attributes.js';
-import { desiredTableName } from '../model/names.js';
+import { type Place, desiredTableName } from '../model/names.js';
 import { quote } from '../model/problems.js';
 import { TAG, tagValue } from '../model/tags.js';
 import { isSelected } from '../teardown/spare.js';
@@ -17,10 +17,8 @@ export class Refusal extends Error {
   override name = 'Refusal';
 }
 
-interface Home {
-  deployment: string;
-  region: string;
-}
+/** Where a deployment that may own something is. */
+type Home = Pick<Place, 'deployment' | 'region'>;
 
 /** Anyone can write a tag, and a value that cannot name a table names no deployment. */
 const TABLE_NAME = /^[\w.-]{3,255}$/;

@@ -1,8 +1,9 @@
 /** What a family of resources tells the loop, and the helpers that families share. */
 import type { Filter } from '@aws-sdk/client-ec2';
 import { batchesOf } from '../model/lists.js';
+import type { ResourceType } from './permissions.js';
 import type { Scope } from './scope.js';
-import type { Match, ResourceType } from './types.js';
+import type { Match } from './types.js';
 
 /** A resource, and how it is tied to others. Ties name the other's `key`. */
 export interface Resource extends Match {

@@ -1,5 +1,4 @@
 /** What teardown asks of IAM, as plain data. The stack builds the cluster function's role from it. */
-import type { ResourceType } from './types.js';
 
 interface FamilyPermissions {
   /** To list it. */
@@ -13,7 +12,7 @@ interface FamilyPermissions {
 
 const LOAD_BALANCERS = ['elasticloadbalancing:DescribeLoadBalancers', 'elasticloadbalancing:DescribeTags'];
 
-export const PERMISSIONS: Record<ResourceType, FamilyPermissions> = {
+const BY_TYPE = {
   'spot-request': { survey: ['ec2:DescribeSpotInstanceRequests'], remove: ['ec2:CancelSpotInstanceRequests'] },
   instance: {
     survey: ['ec2:DescribeInstances'],
@@ -70,8 +69,13 @@ export const PERMISSIONS: Record<ResourceType, FamilyPermissions> = {
     inspect: ['route53:GetDNSSEC', 'route53:ListResourceRecordSets'],
     remove: ['route53:ChangeResourceRecordSets', 'route53:DeleteHostedZone'],
   },
+  // Anything else that the tagging API lists. Named by ARN, never deleted, and possibly gone already.
   other: { survey: ['tag:GetResources'], remove: [] },
 };
+
+/** Every type of resource that a teardown knows. */
+export type ResourceType = keyof typeof BY_TYPE;
+export const PERMISSIONS: Record<ResourceType, FamilyPermissions> = BY_TYPE;
 
 const ALL = Object.values(PERMISSIONS);
 

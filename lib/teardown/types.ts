@@ -1,29 +1,6 @@
 import type { Connection } from '../aws/connection.js';
 import type { Tags } from '../model/tags.js';
-
-export type ResourceType =
-  | 'spot-request'
-  | 'instance'
-  | 'classic-load-balancer'
-  | 'load-balancer'
-  | 'target-group'
-  | 'nat-gateway'
-  | 'vpc-endpoint'
-  | 'network-interface'
-  | 'address'
-  | 'security-group'
-  | 'internet-gateway'
-  | 'subnet'
-  | 'route-table'
-  | 'vpc'
-  | 'launch-template'
-  | 'instance-profile'
-  | 'volume'
-  | 'snapshot'
-  | 'bucket'
-  | 'hosted-zone'
-  /** Anything else that the tagging API lists. Named by ARN, never deleted, and possibly gone already. */
-  | 'other';
+import type { ResourceType } from './permissions.js';
 
 export interface TagPair {
   key: string;

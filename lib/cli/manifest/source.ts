@@ -2,8 +2,10 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { MAX_FILE_MIB, MIB } from './limits.js';
 import { Unreadable } from './problem.js';
+
+export const MIB = 1024 * 1024;
+const MAX_FILE_MIB = 16;
 
 export type Chunks = AsyncIterable<Uint8Array | string>;
 

@@ -1,9 +1,10 @@
 /** From text to YAML's trees, within limits. JSON is read as the YAML that it is. */
 import { type CST, Composer, type Document, Lexer, type LineCounter, Parser, type YAMLError } from 'yaml';
 import { MAX_DEPTH, TOO_DEEP } from '../../client/limits.js';
-import { MAX_TOKENS } from './limits.js';
 import { Unreadable } from './problem.js';
 
+/** Words, punctuation and runs of space in one file. The parser's time and memory follow these, not the bytes. */
+const MAX_TOKENS = 3_000_000;
 /** The parser's stack also holds the document, a list of items and a scalar. Exact depths are checked later. */
 const MAX_STACK = MAX_DEPTH + 4;
 

@@ -3,9 +3,13 @@ import { type Alias, type Document, type Node, type YAMLMap, isAlias, isMap, isN
 import { MAX_DEPTH, TOO_DEEP } from '../../client/limits.js';
 import { type Path, problem, quote } from '../../model/problems.js';
 import { type Expected, expectedAt } from './expected.js';
-import { MAX_EXPANDED_MIB, MAX_EXPANDED_VALUES, MIB } from './limits.js';
 import { Unreadable } from './problem.js';
 import { scalarComplaint, scalarValue } from './scalars.js';
+import { MIB } from './source.js';
+
+/** Of one file, with every alias and merge written out. */
+const MAX_EXPANDED_VALUES = 1_000_000;
+const MAX_EXPANDED_MIB = 256;
 
 interface Entry {
   key: Node;

@@ -1,7 +1,7 @@
 /** A deployment's own resources, judged as its sweep would judge them now, and with no write. */
 import type { Connection } from '../../aws/connection.js';
 import { errorText } from '../../aws/errors.js';
-import { contextOf } from '../../client/deployment.js';
+import { openDeployment } from '../../client/deployment.js';
 import { MusterError } from '../../client/errors.js';
 import { type Listing, planInputOf, resourcesOf } from '../../engine/controller.js';
 import { listEverything } from '../../engine/sweep/listing.js';
@@ -109,7 +109,7 @@ export async function askDeployment(
 ): Promise<Verdicts | 'absent'> {
   let ctx: Context;
   try {
-    ctx = await contextOf(aws, name);
+    ctx = (await openDeployment(aws, name)).ctx;
   } catch (error) {
     if (error instanceof MusterError && error.code === 'NoDeployment') return 'absent';
     throw error;

@@ -25,6 +25,7 @@ const BACKLOG_MESSAGES = 1000;
 const RESTORE = 'If the stack is gone, cdk deploy it. If only this is, `cdk drift` shows it; make it again as it was.';
 
 const ok = (detail: string): Verdict => ({ status: 'ok', detail });
+const warning = (detail: string, cure: string): Verdict => ({ status: 'warning', detail, cure });
 const failed = (detail: string, cure: string): Verdict => ({ status: 'failed', detail, cure });
 const missing = (name: string): Verdict => failed(`${name} does not exist.`, RESTORE);
 
@@ -67,17 +68,13 @@ export function forwardingVerdict(name: string, state: string | undefined, regio
   const detail = `IAM's events appear only in ${region}, and no rule forwards them, so only the sweep finds IAM drift.`;
   return wanted
     ? failed(detail, 'forwardIamEvents is set; deploy its stack too: cdk deploy --all')
-    : { status: 'warning', detail, cure: 'To hear of it in seconds, set forwardIamEvents and run cdk deploy --all' };
+    : warning(detail, 'To hear of it in seconds, set forwardIamEvents and run cdk deploy --all');
 }
 
 export function driftQueueVerdict(name: string, queue: QueueFacts | undefined, place: Place): Verdict {
   if (!queue) return missing(name);
   if (queue.messages < BACKLOG_MESSAGES) return ok(`${name} has ${queue.messages} waiting.`);
-  return {
-    status: 'warning',
-    detail: `${name} has ${queue.messages} waiting.`,
-    cure: `If that does not fall, see why: ${logsOf(place, 'drift')}`,
-  };
+  return warning(`${name} has ${queue.messages} waiting.`, `If that does not fall, see why: ${logsOf(place, 'drift')}`);
 }
 
 export function failureQueueVerdict(name: string, queue: QueueFacts | undefined, { region }: Place): Verdict {
@@ -103,9 +100,7 @@ export function sweepVerdict({ lastSweepAt, settings }: Control, now: number, pl
 }
 
 export const pauseVerdict = ({ paused }: Control): Verdict =>
-  paused
-    ? { status: 'warning', detail: 'The deployment is paused, and changes nothing in AWS.', cure: 'muster resume' }
-    : ok('Not paused.');
+  paused ? warning('The deployment is paused, and changes nothing in AWS.', 'muster resume') : ok('Not paused.');
 
 /** @param findings those about the deployment itself. */
 export function reaperVerdict({ settings }: Control, findings: Finding[]): Verdict {
@@ -117,7 +112,7 @@ export function reaperVerdict({ settings }: Control, findings: Finding[]): Verdi
 export function brakeVerdict({ settings }: Control, brake: BrakeState, { deployment, region }: Place): Verdict {
   if (settings && !settings.brake) {
     const detail = 'There is no brake, so a mistaken script can end every machine, and no removed item is kept.';
-    return { status: 'warning', detail, cure: 'Set brake and run cdk deploy; see docs/settings.md.' };
+    return warning(detail, 'Set brake and run cdk deploy; see docs/settings.md.');
   }
   if (brake.unreadable) {
     const row = ['--table-name', stateTableName(deployment), '--key', JSON.stringify(toAttributes(BRAKE_KEY))];
@@ -134,7 +129,7 @@ export function brakeVerdict({ settings }: Control, brake: BrakeState, { deploym
     );
   }
   if (!settings?.brake) {
-    return { status: 'warning', detail: 'Whether there is one is not known yet.', cure: 'Wait for the first sweep.' };
+    return warning('Whether there is one is not known yet.', 'Wait for the first sweep.');
   }
   return ok(`Not engaged. It allows ${settings.brake.maxPerHour} an hour, each after ${settings.brake.delaySeconds}s.`);
 }

@@ -7,7 +7,7 @@ import { removeTags, setTags } from '../../aws/ec2-writes.js';
 import { getInterfaces, getVolumes, listInstances } from '../../aws/ec2.js';
 import { errorText, ifExists } from '../../aws/errors.js';
 import { deleteProfile, getProfile, listProfiles } from '../../aws/iam.js';
-import { contextOf } from '../../client/deployment.js';
+import { openDeployment } from '../../client/deployment.js';
 import { forwardingRuleName, forwardingStackName, iamRegionOf } from '../../infra/forwarding.js';
 import { changeLedger, parseSharedRows } from '../../kinds/cluster/rows.js';
 import { KINDS, WORKFLOW_NAMES } from '../../kinds/index.js';
@@ -103,7 +103,7 @@ async function perform(aws: Connection, remains: Remains, step: Step): Promise<v
   } else if (action === 'return' && tag) {
     await removePairs(aws, id, [tag]);
     // Were the entry kept, a second run would take off a tag that the user has since set.
-    await changeLedger(await contextOf(aws, remains.place.deployment), id, (entries) =>
+    await changeLedger((await openDeployment(aws, remains.place.deployment)).ctx, id, (entries) =>
       entries.filter(({ key, value }) => key !== tag.key || value !== tag.value),
     );
   } else if (action === 'delete' && type === 'instance-profile') {

@@ -1,8 +1,11 @@
+/** Application, network and gateway load balancers, and their target groups. */
 import {
   DeleteLoadBalancerCommand,
+  DeleteTargetGroupCommand,
   DescribeLoadBalancerAttributesCommand,
   DescribeLoadBalancersCommand,
   DescribeTagsCommand,
+  DescribeTargetGroupsCommand,
   ElasticLoadBalancingV2Client,
   type Tag,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
@@ -13,8 +16,7 @@ import { type Scope } from '../scope.js';
 import { readInBatches } from './balancer-tags.js';
 import { balancerKeyOfArn } from './keys.js';
 
-/** By ARN. It serves target groups too. */
-export async function tagsOfArns(scope: Scope, arns: string[]): Promise<Map<string | undefined, Tag[] | undefined>> {
+async function tagsOfArns(scope: Scope, arns: string[]): Promise<Map<string | undefined, Tag[] | undefined>> {
   const described = await readInBatches(
     arns,
     async (ResourceArns) =>
@@ -58,6 +60,32 @@ export const loadBalancers: Family = {
   async remove(scope, { id }) {
     await scope.call(ElasticLoadBalancingV2Client, 'DeleteLoadBalancer', DeleteLoadBalancerCommand, {
       LoadBalancerArn: id,
+    });
+  },
+};
+
+export const targetGroups: Family = {
+  type: 'target-group',
+  unfiltered: true,
+  async list(scope) {
+    const listed = await allPages(
+      (Marker) =>
+        scope.call(ElasticLoadBalancingV2Client, 'DescribeTargetGroups', DescribeTargetGroupsCommand, { Marker }),
+      (page) => [page.TargetGroups, page.NextMarker],
+    );
+    const tags = await tagsOfArns(
+      scope,
+      listed.map(({ TargetGroupArn }) => TargetGroupArn!),
+    );
+    return listed.map(({ TargetGroupArn: arn, LoadBalancerArns = [] }) => ({
+      id: arn!,
+      tags: fromTagList(tags.get(arn)),
+      heldBy: LoadBalancerArns.map((balancer) => balancerKeyOfArn(scope.region, balancer)),
+    }));
+  },
+  async remove(scope, { id }) {
+    await scope.call(ElasticLoadBalancingV2Client, 'DeleteTargetGroup', DeleteTargetGroupCommand, {
+      TargetGroupArn: id,
     });
   },
 };

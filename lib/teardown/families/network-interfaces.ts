@@ -5,8 +5,8 @@ import {
 } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, tiedTo, vpcsOf } from '../family.js';
+import type { ResourceType } from '../permissions.js';
 import { ec2Pages } from '../scope.js';
-import type { ResourceType } from '../types.js';
 import { balancerKey, publicRouteKey } from './keys.js';
 
 /** The types that an interface, and so whatever owns one, can be in the way of. */
