@@ -38,7 +38,7 @@ export const everyPage = <Input, Page extends { NextToken?: string }, T>(
   allPages(
     (NextToken) => {
       const command = new Command({ ...input, NextToken } as never) as never;
-      return named(`ec2:Describe${what}`, ec2(aws).send(command) as Promise<Page>);
+      return named(`ec2:Describe${what}`, ec2(aws).send(command) as Promise<unknown> as Promise<Page>);
     },
     // A string cut from a page would keep the whole page's text in memory.
     (page) => [structuredClone(pick(page)), page.NextToken],

@@ -15,7 +15,6 @@ interface Pass extends PassOutcome {
   inventory: Inventory;
   ties: Ties;
   rules: Rules;
-  refused: Map<string, string>;
   /** Deleted in this pass, and no longer in anything's way. */
   gone: Set<Resource>;
 }
@@ -38,7 +37,7 @@ async function attempt(pass: Pass, resource: Resource, calls: (scope: Scope) => 
     if (error instanceof OutOfTime) throw error;
     const failure = failureOf(error);
     // EC2 also says NotFound of something very new, so only the next listing can tell.
-    if (failure === 'refused') pass.refused.set(resource.key, `could not be deleted (${errorText(error)})`);
+    if (failure === 'refused') pass.rules.refused.set(resource.key, `could not be deleted (${errorText(error)})`);
     else pass.retrying.set(resource.key, `could not be deleted yet (${errorText(error)})`);
     return false;
   }
@@ -47,9 +46,9 @@ async function attempt(pass: Pass, resource: Resource, calls: (scope: Scope) => 
 async function isUnprotected(pass: Pass, family: Family, resource: Resource): Promise<boolean> {
   const read = await attempt(pass, resource, async (scope) => {
     const protection = await family.protection?.(scope, resource);
-    if (protection) pass.refused.set(resource.key, protection);
+    if (protection) pass.rules.refused.set(resource.key, protection);
   });
-  return read && !pass.refused.has(resource.key);
+  return read && !pass.rules.refused.has(resource.key);
 }
 
 function isClear(pass: Pass, family: Family, resource: Resource): boolean {
@@ -57,7 +56,7 @@ function isClear(pass: Pass, family: Family, resource: Resource): boolean {
     ({ type, region }) => family.needs?.includes(type) && (family.global || region === resource.region),
   );
   if (unseen) {
-    const notes = unseen.transient ? pass.retrying : pass.refused;
+    const notes = unseen.transient ? pass.retrying : pass.rules.refused;
     notes.set(resource.key, `cannot be deleted safely until ${unseen.type} resources can be listed`);
     return false;
   }
@@ -101,8 +100,7 @@ async function clearFamily(pass: Pass, family: Family): Promise<void> {
 export async function teardownPass(options: TeardownOptions): Promise<PassReport> {
   const { selector, data = false } = options;
   const scope = createScope(options);
-  const refused = new Map<string, string>();
-  const rules: Rules = { selector, data, refused, spare: spareMap(options.spare), owned: new Map() };
+  const rules: Rules = { selector, data, refused: new Map(), spare: spareMap(options.spare), owned: new Map() };
 
   const { deadline = Infinity, now = Date.now } = options;
   const listingScope = createScope({ ...options, deadline: now() + (deadline - now()) * LISTING_SHARE });
@@ -121,7 +119,6 @@ export async function teardownPass(options: TeardownOptions): Promise<PassReport
     inventory,
     ties,
     rules,
-    refused,
     retrying: new Map(),
     removed: new Set(),
     gone: new Set(),

@@ -7,7 +7,7 @@ interface FamilyPermissions {
   inspect?: string[];
   remove: string[];
   /** Deleted only with `data`. */
-  data?: true;
+  data?: boolean;
 }
 
 const LOAD_BALANCERS = ['elasticloadbalancing:DescribeLoadBalancers', 'elasticloadbalancing:DescribeTags'];

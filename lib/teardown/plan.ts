@@ -21,7 +21,7 @@ export interface Rules {
   /** By id. */
   owned: ReadonlyMap<string, string>;
   /** By key: protection, and refusals from AWS. */
-  refused: ReadonlyMap<string, string>;
+  refused: Map<string, string>;
 }
 
 type Fates = Map<Resource, Fate>;
