@@ -20,12 +20,12 @@ export interface Table {
 }
 
 /** In expressions, `#x` stands for the attribute `x`, and `:x` for `values.x`. Users' text goes in `values` only. */
-export interface Condition {
+export interface RowCondition {
   when?: string;
   values?: Plain;
 }
 
-export interface RowUpdate extends Condition {
+export interface RowUpdate extends RowCondition {
   /** An undefined value removes its attribute. */
   set?: Plain;
   setIfAbsent?: Plain;
@@ -82,7 +82,7 @@ export async function getRows(wanted: [Table, Key][]): Promise<(Plain | undefine
 /** Every row that passes the condition, a page at a time; with `only`, just those attributes. */
 export async function* scanRows(
   table: Table,
-  { when, values, only }: Condition & { only?: string[] } = {},
+  { when, values, only }: RowCondition & { only?: string[] } = {},
 ): AsyncGenerator<Plain> {
   const projection = only?.map((name) => `#${name}`).join(', ');
   let start: Attributes | undefined;
@@ -101,7 +101,7 @@ export async function* scanRows(
   } while (start);
 }
 
-export async function allRows(table: Table, options?: Condition & { only?: string[] }): Promise<Plain[]> {
+export async function allRows(table: Table, options?: RowCondition & { only?: string[] }): Promise<Plain[]> {
   const rows: Plain[] = [];
   for await (const row of scanRows(table, options)) rows.push(row);
   return rows;
@@ -124,18 +124,18 @@ export async function queryIndex(table: Table, index: string, attribute: string,
 export async function updateRow(table: Table, key: Key, change: RowUpdate): Promise<Plain | undefined> {
   const values = { ...change.values };
   const clauses = { SET: [] as string[], REMOVE: [] as string[], ADD: [] as string[] };
-  const hold = (name: string, value: unknown): string => {
+  const bind = (name: string, value: unknown): string => {
     values[`new_${name}`] = value;
     return `:new_${name}`;
   };
   for (const [name, value] of Object.entries(change.set ?? {})) {
     if (value === undefined) clauses.REMOVE.push(`#${name}`);
-    else clauses.SET.push(`#${name} = ${hold(name, value)}`);
+    else clauses.SET.push(`#${name} = ${bind(name, value)}`);
   }
   for (const [name, value] of Object.entries(change.setIfAbsent ?? {})) {
-    clauses.SET.push(`#${name} = if_not_exists(#${name}, ${hold(name, value)})`);
+    clauses.SET.push(`#${name} = if_not_exists(#${name}, ${bind(name, value)})`);
   }
-  for (const [name, value] of Object.entries(change.add ?? {})) clauses.ADD.push(`#${name} ${hold(name, value)}`);
+  for (const [name, value] of Object.entries(change.add ?? {})) clauses.ADD.push(`#${name} ${bind(name, value)}`);
   const expression = Object.entries(clauses)
     .filter(([, parts]) => parts.length > 0)
     .map(([verb, parts]) => `${verb} ${parts.join(', ')}`)
@@ -153,7 +153,7 @@ export async function updateRow(table: Table, key: Key, change: RowUpdate): Prom
 }
 
 /** @returns false if the condition was false. */
-export async function putRow(table: Table, row: Key & Plain, { when, values }: Condition = {}): Promise<boolean> {
+export async function putRow(table: Table, row: Key & Plain, { when, values }: RowCondition = {}): Promise<boolean> {
   const command = new PutItemCommand({
     TableName: table.name,
     Item: toAttributes(row),
@@ -164,7 +164,7 @@ export async function putRow(table: Table, row: Key & Plain, { when, values }: C
 }
 
 /** @returns false if the condition was false. */
-export async function deleteRow(table: Table, key: Key, { when, values }: Condition = {}): Promise<boolean> {
+export async function deleteRow(table: Table, key: Key, { when, values }: RowCondition = {}): Promise<boolean> {
   const command = new DeleteItemCommand({
     TableName: table.name,
     Key: keyAttributes(key),

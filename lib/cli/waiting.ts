@@ -49,7 +49,7 @@ export async function watch(
   }
 }
 
-function endingText({
+function resultText({
   phase,
   reason,
   instanceId,
@@ -70,7 +70,7 @@ function endingText({
 /** @returns the exit code. With `--json` the caller prints the result, and this only the errors. */
 export function reportWaited(session: Session, results: Waited[]): number {
   for (const { entry, error } of results) {
-    if (!error && !session.json) session.print(`${keyText(entry)} ${endingText(entry)}`);
+    if (!error && !session.json) session.print(`${keyText(entry)} ${resultText(entry)}`);
   }
   const errors = results.flatMap(({ error }) => error ?? []);
   for (const error of errors) session.note(styled('red', 'error: '), error.message);

@@ -165,12 +165,12 @@ export class MusterClient {
     });
   }
 
-  #withDeployment<T>(work: (deployment: OpenDeployment) => Promise<T>): Promise<T> {
-    return this.#withTables(async ({ state }) => work(await openDeployment(state.aws, this.deployment)));
+  #withDeployment<T>(task: (deployment: OpenDeployment) => Promise<T>): Promise<T> {
+    return this.#withTables(async ({ state }) => task(await openDeployment(state.aws, this.deployment)));
   }
 
-  async #withTables<T>(work: (tables: Tables) => Promise<T>): Promise<T> {
+  async #withTables<T>(task: (tables: Tables) => Promise<T>): Promise<T> {
     const aws = (this.#connection ??= await connectionFromEnvironment(this.#options));
-    return inDeployment(aws, this.deployment, () => work(tablesOf(aws, this.deployment)));
+    return inDeployment(aws, this.deployment, () => task(tablesOf(aws, this.deployment)));
   }
 }

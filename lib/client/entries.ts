@@ -75,7 +75,7 @@ export interface ListOptions {
   deleted?: boolean;
 }
 
-const byName = new Intl.Collator('en', { numeric: true });
+const collator = new Intl.Collator('en', { numeric: true });
 
 export async function listEntries(tables: Tables, { kind, deleted }: ListOptions = {}): Promise<Entry[]> {
   const filter = kind === undefined ? {} : { when: '#kind = :kind', values: { kind } };
@@ -90,7 +90,7 @@ export async function listEntries(tables: Tables, { kind, deleted }: ListOptions
   return [...found.values()]
     .map(entryOf)
     .filter((entry) => deleted || entry.item || entry.phase !== 'Deleted' || entry.findings.length > 0)
-    .sort((a, b) => byName.compare(a.kind, b.kind) || byName.compare(a.name, b.name));
+    .sort((a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.name, b.name));
 }
 
 /** Every open finding, oldest first: those of items, and those of resources that no item accounts for. */
@@ -98,5 +98,5 @@ export async function listFindings(tables: Tables): Promise<Finding[]> {
   const rows = await allRows(tables.state, { only: ['findings'] });
   return rows
     .flatMap((row) => (row.findings ?? []) as Finding[])
-    .sort((a, b) => byName.compare(a.since, b.since) || byName.compare(a.findingId, b.findingId));
+    .sort((a, b) => collator.compare(a.since, b.since) || collator.compare(a.findingId, b.findingId));
 }

@@ -57,8 +57,8 @@ export async function approveEndings(
   { ctx, tables }: OpenDeployment,
   endings: PendingEnding[],
 ): Promise<PendingEnding[]> {
-  const unheld = endings.filter(({ ticket }) => ticket === undefined);
-  if (unheld.length > 0) throw notHeld(unheld.map(keyText));
+  const unticketed = endings.filter(({ ticket }) => ticket === undefined);
+  if (unticketed.length > 0) throw notHeld(unticketed.map(keyText));
   const approved = await mapInBatches(endings, CALLS_AT_ONCE, async (ending) => {
     const key: Key = { kind: ending.kind, name: ending.name };
     const [rows] = await readRows(tables, [key]);

@@ -25,13 +25,13 @@ const MAX_COMPARED = 100;
 export const sameItem = (a: Attributes | undefined, b: Attributes | undefined): boolean =>
   same(a && fromAttributes(a), b && fromAttributes(b));
 
-interface Condition {
+interface WriteCondition {
   ConditionExpression: string;
   ExpressionAttributeNames: Record<string, string>;
   ExpressionAttributeValues?: Attributes;
 }
 
-function unchangedSince({ key, before }: Write): Condition {
+function unchangedSince({ key, before }: Write): WriteCondition {
   if (!before) return { ConditionExpression: 'attribute_not_exists(#n)', ExpressionAttributeNames: { '#n': 'name' } };
   const known = Object.keys(KINDS.get(key.kind)?.schema.shape ?? { name: true });
   const names = [...new Set([...known, ...Object.keys(before)])].slice(0, MAX_COMPARED);

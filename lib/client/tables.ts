@@ -15,9 +15,9 @@ export const tablesOf = (aws: Connection, deployment: string): Tables => ({
 });
 
 /** Runs calls to a deployment's tables, and says so if there are none. */
-export async function inDeployment<T>(aws: Connection, deployment: string, work: () => Promise<T>): Promise<T> {
+export async function inDeployment<T>(aws: Connection, deployment: string, task: () => Promise<T>): Promise<T> {
   try {
-    return await work();
+    return await task();
   } catch (cause) {
     if (!(cause instanceof Error) || cause.name !== 'ResourceNotFoundException') throw cause;
     const cure = "Check the region and the deployment's name, or run `cdk deploy`.";

@@ -19,10 +19,10 @@ export function batchesOf<T>(all: readonly T[], size: number): T[][] {
   );
 }
 
-/** `work` for each, `size` at a time, with the results in order. */
-export async function mapInBatches<T, R>(all: readonly T[], size: number, work: (one: T) => Promise<R>): Promise<R[]> {
+/** `task` for each, `size` at a time, with the results in order. */
+export async function mapInBatches<T, R>(all: readonly T[], size: number, task: (one: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
-  for (const batch of batchesOf(all, size)) results.push(...(await Promise.all(batch.map(work))));
+  for (const batch of batchesOf(all, size)) results.push(...(await Promise.all(batch.map(task))));
   return results;
 }
 
@@ -43,17 +43,17 @@ export async function allPages<P, T>(
 
 const AT_ONCE = 10;
 
-/** Runs `work` on every entry, a few at a time. One failure stops no other. @returns the failures. */
+/** Runs `task` on every entry, a few at a time. One failure stops no other. @returns the failures. */
 export async function forEachSettled<T>(
   entries: Iterable<T>,
-  work: (entry: T) => Promise<unknown>,
+  task: (entry: T) => Promise<unknown>,
 ): Promise<{ entry: T; error: unknown }[]> {
   const queue = [...entries].values();
   const failures: { entry: T; error: unknown }[] = [];
   const worker = async (): Promise<void> => {
     for (const entry of queue) {
       try {
-        await work(entry);
+        await task(entry);
       } catch (error) {
         failures.push({ entry, error });
       }
@@ -64,7 +64,7 @@ export async function forEachSettled<T>(
 }
 
 /** The same, but throws the first failure once all have been tried. */
-export async function forEachOrThrow<T>(entries: Iterable<T>, work: (entry: T) => Promise<unknown>): Promise<void> {
-  const [failure] = await forEachSettled(entries, work);
+export async function forEachOrThrow<T>(entries: Iterable<T>, task: (entry: T) => Promise<unknown>): Promise<void> {
+  const [failure] = await forEachSettled(entries, task);
   if (failure) throw failure.error;
 }

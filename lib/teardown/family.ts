@@ -2,11 +2,11 @@
 import type { Filter } from '@aws-sdk/client-ec2';
 import { batchesOf } from '../model/lists.js';
 import type { ResourceType } from './permissions.js';
-import type { Scope } from './scope.js';
+import type { PassScope } from './scope.js';
 import type { Match } from './types.js';
 
 /** A resource, and how it is tied to others. Ties name the other's `key`. */
-export interface Resource extends Match {
+export interface AwsResource extends Match {
   /** Unique across types and regions. For EC2 it is the id. */
   key: string;
   /** Another key by which `holds` may name it. */
@@ -35,7 +35,7 @@ export interface Resource extends Match {
 }
 
 /** A resource as a family lists it. `key` defaults to `id`, and `region` to the one being listed. */
-export type Listed<D> = Omit<Resource, 'type' | 'key' | 'region'> & Partial<Pick<Resource, 'key' | 'region'>> & D;
+export type Listed<D> = Omit<AwsResource, 'type' | 'key' | 'region'> & Partial<Pick<AwsResource, 'key' | 'region'>> & D;
 
 /** `D` is whatever else the family must remember between listing a resource and deleting it. */
 export interface Family<D = unknown> {
@@ -49,14 +49,14 @@ export interface Family<D = unknown> {
   /** Listings without which deleting it could do harm. Elsewhere AWS itself refuses a deletion that comes early. */
   needs?: ResourceType[];
   /** Leaves out what is already deleted. */
-  list(scope: Scope, filters: Filter[]): Promise<Listed<D>[]>;
+  list(scope: PassScope, filters: Filter[]): Promise<Listed<D>[]>;
   /** Queries for members that may be tied to these matches without matching themselves. */
-  around?(matches: Resource[]): Filter[][];
+  around?(matches: AwsResource[]): Filter[][];
   /** Reads whether its owner has protected it, and says how. */
-  protection?(scope: Scope, resource: Resource & D): Promise<string | undefined>;
+  protection?(scope: PassScope, resource: AwsResource & D): Promise<string | undefined>;
   /** Drops its references to `doomed` keys. Runs on the whole family before any `remove`. */
-  prepare?(scope: Scope, resource: Resource & D, doomed: ReadonlySet<string>): Promise<void>;
-  remove?(scope: Scope, resource: Resource & D): Promise<void>;
+  prepare?(scope: PassScope, resource: AwsResource & D, doomed: ReadonlySet<string>): Promise<void>;
+  remove?(scope: PassScope, resource: AwsResource & D): Promise<void>;
 }
 
 export const present = (...ids: (string | undefined)[]): string[] => ids.filter((id): id is string => Boolean(id));
@@ -68,11 +68,11 @@ export const by = (Name: string, values: string[]): Filter[][] =>
   batchesOf([...new Set(values)], MAX_FILTER_VALUES).map((Values) => [{ Name, Values }]);
 
 /** The VPCs that matches of these types are, or are in. */
-export const vpcsOf = (matches: Resource[], ...types: ResourceType[]): string[] =>
+export const vpcsOf = (matches: AwsResource[], ...types: ResourceType[]): string[] =>
   present(...matches.filter(({ type }) => types.includes(type)).map(({ vpcId }) => vpcId));
 
 /** The keys with this prefix that matches wait for or take along. */
-export const tiedTo = (matches: Resource[], prefix: string): string[] =>
+export const tiedTo = (matches: AwsResource[], prefix: string): string[] =>
   matches
     .flatMap(({ heldBy = [], takes = [], serves }) => present(...heldBy, ...takes, serves))
     .filter((key) => key.startsWith(prefix));

@@ -1,7 +1,7 @@
 import { teardownPass } from './pass.js';
 import { type Progress, judge } from './progress.js';
 import { sleepFor } from './scope.js';
-import type { Entry, PassReport, TeardownOptions } from './types.js';
+import type { ReportEntry, PassReport, TeardownOptions } from './types.js';
 
 export interface LoopOptions extends Omit<TeardownOptions, 'deadline' | 'dryRun'> {
   /** Called after each pass but the last. */
@@ -12,7 +12,7 @@ export interface TeardownResult {
   /** Finished, or else blocked: see `whatBlocks`. */
   last: PassReport;
   /** By all the passes. */
-  deleted: Entry[];
+  deleted: ReportEntry[];
 }
 
 /** Runs passes until the teardown is finished or blocked, for a caller with no time limit of its own. */
@@ -20,7 +20,7 @@ export async function teardown(options: LoopOptions): Promise<TeardownResult> {
   const { now = Date.now, sleep = sleepFor } = options;
   // An iterator can be read only once, and every pass needs it.
   const spare = options.spare instanceof Map ? options.spare : [...((options.spare ?? []) as Iterable<string>)];
-  const deleted = new Map<string, Entry>();
+  const deleted = new Map<string, ReportEntry>();
   let progress: Progress | undefined;
   for (;;) {
     const last = await teardownPass({ ...options, spare });

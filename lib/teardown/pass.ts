@@ -1,22 +1,22 @@
 import { errorText } from '../aws/errors.js';
 import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
-import type { Family, Resource } from './family.js';
+import type { Family, AwsResource } from './family.js';
 import { type Rules, ownFate, planOf } from './plan.js';
 import { type PassOutcome, deletedEntries, reportOf } from './report.js';
-import { OutOfTime, type Scope, createScope } from './scope.js';
+import { OutOfTime, type PassScope, createScope } from './scope.js';
 import { type Inventory, inOrder, listAround, listMatches, matchesIn } from './survey.js';
 import { type Ties, tiesOf } from './ties.js';
 import type { PassReport, TeardownOptions } from './types.js';
 
 interface Pass extends PassOutcome {
-  scope: Scope;
+  scope: PassScope;
   options: TeardownOptions;
   inventory: Inventory;
   ties: Ties;
   rules: Rules;
   /** Deleted in this pass, and no longer in anything's way. */
-  gone: Set<Resource>;
+  gone: Set<AwsResource>;
 }
 
 /** Of a pass's time. One listing that is too long to finish must not keep everything else from being deleted. */
@@ -26,10 +26,15 @@ function spareMap(spare: TeardownOptions['spare'] = []): ReadonlyMap<string, str
   return spare instanceof Map ? spare : new Map([...(spare as Iterable<string>)].map((id) => [id, 'is to be kept']));
 }
 
-const scopeFor = ({ scope }: Pass, { region }: Resource): Scope => (region === 'global' ? scope : scope.in(region));
+const scopeFor = ({ scope }: Pass, { region }: AwsResource): PassScope =>
+  region === 'global' ? scope : scope.in(region);
 
 /** Runs calls for one resource, notes a failure against it, and says whether to carry on with it. */
-async function attempt(pass: Pass, resource: Resource, calls: (scope: Scope) => Promise<void>): Promise<boolean> {
+async function attempt(
+  pass: Pass,
+  resource: AwsResource,
+  calls: (scope: PassScope) => Promise<void>,
+): Promise<boolean> {
   try {
     await calls(scopeFor(pass, resource));
     return true;
@@ -43,7 +48,7 @@ async function attempt(pass: Pass, resource: Resource, calls: (scope: Scope) => 
   }
 }
 
-async function isUnprotected(pass: Pass, family: Family, resource: Resource): Promise<boolean> {
+async function isUnprotected(pass: Pass, family: Family, resource: AwsResource): Promise<boolean> {
   const read = await attempt(pass, resource, async (scope) => {
     const protection = await family.protection?.(scope, resource);
     if (protection) pass.rules.refused.set(resource.key, protection);
@@ -51,7 +56,7 @@ async function isUnprotected(pass: Pass, family: Family, resource: Resource): Pr
   return read && !pass.rules.refused.has(resource.key);
 }
 
-function isClear(pass: Pass, family: Family, resource: Resource): boolean {
+function isClear(pass: Pass, family: Family, resource: AwsResource): boolean {
   const unseen = pass.inventory.failedListings.find(
     ({ type, region }) => family.needs?.includes(type) && (family.global || region === resource.region),
   );
@@ -75,7 +80,7 @@ async function clearFamily(pass: Pass, family: Family): Promise<void> {
     return;
   }
 
-  const prepared = new Set<Resource>();
+  const prepared = new Set<AwsResource>();
   if (family.prepare) {
     const parts = members.filter((member) => fates.get(member)?.is === 'along' && isClear(pass, family, member));
     for (const resource of [...clear, ...parts]) {

@@ -1,5 +1,5 @@
 /** The pure part of a pass: what goes, what stays, and what is in the way. */
-import type { Resource } from './family.js';
+import type { AwsResource } from './family.js';
 import { PERMISSIONS } from './permissions.js';
 import { isMatch } from './selector.js';
 import { whySpared } from './spare.js';
@@ -9,9 +9,9 @@ import type { Selector } from './types.js';
 export type Fate =
   | { is: 'doomed' }
   /** AWS deletes it with a doomed parent. */
-  | { is: 'along'; parent: Resource }
+  | { is: 'along'; parent: AwsResource }
   | { is: 'kept'; why: string }
-  | { is: 'blocked'; why: string; by?: Resource[] };
+  | { is: 'blocked'; why: string; by?: AwsResource[] };
 
 export interface Rules {
   selector: Selector;
@@ -24,26 +24,26 @@ export interface Rules {
   refused: Map<string, string>;
 }
 
-type Fates = Map<Resource, Fate>;
+type Fates = Map<AwsResource, Fate>;
 
 const MOST_NAMED = 3;
 const NEEDS_DATA = 'holds data, and deleting data was not asked for';
 
-export const label = ({ type, id }: Resource): string => `${type} ${id}`;
+export const label = ({ type, id }: AwsResource): string => `${type} ${id}`;
 
-export function labels(resources: Resource[]): string {
+export function labels(resources: AwsResource[]): string {
   const more = resources.length - MOST_NAMED;
   return resources.slice(0, MOST_NAMED).map(label).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-const isData = ({ type }: Resource, rules: Rules): boolean => !rules.data && PERMISSIONS[type].data === true;
+const isData = ({ type }: AwsResource, rules: Rules): boolean => !rules.data && PERMISSIONS[type].data === true;
 
 /** Why a resource must outlive the teardown, whether it matches or not. */
-const whyUntouchable = (resource: Resource, rules: Rules): string | undefined =>
+const whyUntouchable = (resource: AwsResource, rules: Rules): string | undefined =>
   whySpared(resource, rules.selector, rules.spare) ?? rules.owned.get(resource.id);
 
 /** The fate of a match, from nothing but itself. */
-export function ownFate(resource: Resource, rules: Rules): Fate {
+export function ownFate(resource: AwsResource, rules: Rules): Fate {
   const spared = whySpared(resource, rules.selector, rules.spare);
   if (spared !== undefined) return { is: 'kept', why: spared };
   if (isData(resource, rules)) return { is: 'kept', why: NEEDS_DATA };
@@ -52,16 +52,16 @@ export function ownFate(resource: Resource, rules: Rules): Fate {
 }
 
 /** An interface that a deleted load balancer, gateway or endpoint has not yet taken away. */
-export const isLingering = (resource: Resource, ties: Ties): boolean =>
+export const isLingering = (resource: AwsResource, ties: Ties): boolean =>
   resource.type === 'network-interface' && resource.goesWith !== undefined && !ties.parent(resource);
 
-function stays(resource: Resource, fates: Fates, ties: Ties): boolean {
+function stays(resource: AwsResource, fates: Fates, ties: Ties): boolean {
   if (resource.going || isLingering(resource, ties)) return false;
   const parent = ties.parent(resource);
   return parent ? stays(parent, fates, ties) : fates.get(resource)?.is !== 'doomed';
 }
 
-function whatItWouldTake(parent: Resource, ties: Ties, rules: Rules): Fate | undefined {
+function whatItWouldTake(parent: AwsResource, ties: Ties, rules: Rules): Fate | undefined {
   for (const child of ties.children(parent)) {
     const asData = isData(child, rules) && child.key !== parent.rootVolume;
     const why = whyUntouchable(child, rules) ?? (asData ? NEEDS_DATA : undefined);
@@ -71,9 +71,10 @@ function whatItWouldTake(parent: Resource, ties: Ties, rules: Rules): Fate | und
   return undefined;
 }
 
-function whatIsInTheWay(resource: Resource, fates: Fates, ties: Ties, rules: Rules): Fate | undefined {
+function whatIsInTheWay(resource: AwsResource, fates: Fates, ties: Ties, rules: Rules): Fate | undefined {
   // People know a load balancer better than its interfaces, and a group better than its VPC.
-  const known = (holder: Resource): Resource => (holder.type === 'network-interface' && ties.parent(holder)) || holder;
+  const known = (holder: AwsResource): AwsResource =>
+    (holder.type === 'network-interface' && ties.parent(holder)) || holder;
   const holders = [...ties.holders(resource), ...ties.referrers(resource)];
   const staying = [...new Set(holders.filter((holder) => stays(holder, fates, ties)).map(known))];
   if (staying.length === 0) return undefined;
@@ -84,7 +85,7 @@ function whatIsInTheWay(resource: Resource, fates: Fates, ties: Ties, rules: Rul
 }
 
 /** A persistent Spot request would replace its instance, so it shares the instance's fate even with no tags. */
-function doomRequests(resources: ReadonlyMap<string, Resource>, fates: Fates, rules: Rules): Resource[] {
+function doomRequests(resources: ReadonlyMap<string, AwsResource>, fates: Fates, rules: Rules): AwsResource[] {
   const requests = [...resources.values()].filter((request) => {
     const instance = request.serves && request.holds?.length ? resources.get(request.serves) : undefined;
     return instance && fates.get(instance)?.is === 'doomed' && !fates.has(request);
@@ -94,13 +95,13 @@ function doomRequests(resources: ReadonlyMap<string, Resource>, fates: Fates, ru
 }
 
 /** The fate of every match, and of whatever goes with one. */
-export function planOf(resources: ReadonlyMap<string, Resource>, ties: Ties, rules: Rules): Fates {
+export function planOf(resources: ReadonlyMap<string, AwsResource>, ties: Ties, rules: Rules): Fates {
   const fates: Fates = new Map();
   const matches = [...resources.values()].filter(({ tags }) => isMatch(rules.selector, tags));
   for (const match of matches) fates.set(match, ownFate(match, rules));
   const unmatchedRequests = doomRequests(resources, fates, rules);
 
-  function obstacleTo(resource: Resource): Fate | undefined {
+  function obstacleTo(resource: AwsResource): Fate | undefined {
     const instance = resource.serves && resources.get(resource.serves);
     // Cancelling a request leaves a running instance alone, but terminates a stopped one.
     if (instance && (instance.stopped || unmatchedRequests.includes(resource)) && stays(instance, fates, ties)) {
@@ -127,7 +128,7 @@ export function planOf(resources: ReadonlyMap<string, Resource>, ties: Ties, rul
   return fates;
 }
 
-function fateAsPart(resource: Resource, fates: Fates, ties: Ties): Fate | undefined {
+function fateAsPart(resource: AwsResource, fates: Fates, ties: Ties): Fate | undefined {
   const parent = ties.parent(resource);
   const parentFate = parent && fates.get(parent)?.is;
   if (parent && (parentFate === 'doomed' || (parent.going && fates.has(resource)))) return { is: 'along', parent };

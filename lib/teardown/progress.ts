@@ -1,7 +1,7 @@
 /** When to stop: the rule that the Cluster workflow and the command share. */
 import { SECOND_MS } from '../model/timing.js';
 import { PAUSE_SECONDS } from './scope.js';
-import type { Entry, PassReport } from './types.js';
+import type { ReportEntry, PassReport } from './types.js';
 
 /** How long a teardown may go without progress, by what it is waiting for. */
 export const PATIENCE_SECONDS = {
@@ -29,7 +29,7 @@ export interface Progress {
   patientSince: number;
 }
 
-export interface Verdict {
+export interface Judgement {
   state: 'finished' | 'working' | 'blocked';
   progress: Progress;
   /** How long to wait before the next pass, if `working`. */
@@ -43,7 +43,7 @@ function patienceFor({ deleted, waiting, failedListings }: PassReport): number {
 }
 
 /** Progress is a new low in what is left, not a deletion: something may be making resources as fast as they go. */
-export function judge(report: PassReport, before: Progress | undefined, now: number, second = SECOND_MS): Verdict {
+export function judge(report: PassReport, before: Progress | undefined, now: number, second = SECOND_MS): Judgement {
   const left = report.deleted.length + report.waiting.length + report.blockers.length;
   // A pass that could not list everything counts too few.
   const counted = report.failedListings.some(({ transient }) => transient) ? Number.MAX_SAFE_INTEGER : left;
@@ -71,7 +71,7 @@ export function judge(report: PassReport, before: Progress | undefined, now: num
   return { state: 'working', progress, pauseMs: Math.ceil(pause * second) };
 }
 
-export const sentence = ({ type, id, why }: Entry): string => `${type === 'other' ? '' : `${type} `}${id} ${why}`;
+export const sentence = ({ type, id, why }: ReportEntry): string => `${type === 'other' ? '' : `${type} `}${id} ${why}`;
 
 /** One sentence for each thing that a blocked teardown's last pass left undone, the definite ones first. */
 export function whatBlocks({ blockers, failedListings, waiting, deleted }: PassReport): string[] {

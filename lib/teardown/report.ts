@@ -1,40 +1,40 @@
-import type { Resource } from './family.js';
+import type { AwsResource } from './family.js';
 import { type Rules, isLingering, label, labels, planOf } from './plan.js';
 import { isMatch } from './selector.js';
 import { type Inventory, asFailedListing, inOrder, unreadableIn } from './survey.js';
 import type { Ties } from './ties.js';
-import type { Entry, Named, PassReport, Waiting } from './types.js';
+import type { ReportEntry, Named, PassReport, Waiting } from './types.js';
 
 /** What came of a pass's calls. */
 export interface PassOutcome {
   /** What AWS agreed to delete. */
-  removed: Set<Resource>;
+  removed: Set<AwsResource>;
   /** By key: why it is left to a later pass. */
   retrying: Map<string, string>;
   cutShort: boolean;
 }
 
-const named = ({ type, id, region }: Resource): Named => ({ type, id, region });
+const named = ({ type, id, region }: AwsResource): Named => ({ type, id, region });
 
-function entryOf(resource: Resource): Entry {
+function entryOf(resource: AwsResource): ReportEntry {
   const name = resource.tags.Name;
   return { ...named(resource), ...(name ? { name } : {}) };
 }
 
-export const deletedEntries = (resource: Resource, ties: Ties): Entry[] => [
+export const deletedEntries = (resource: AwsResource, ties: Ties): ReportEntry[] => [
   entryOf(resource),
   ...inOrder(ties.children(resource)).map((child) => ({ ...entryOf(child), why: `goes with ${label(resource)}` })),
 ];
 
-function waitingOf(resource: Resource, ties: Ties, { removed, retrying }: PassOutcome): Waiting {
+function waitingOf(resource: AwsResource, ties: Ties, { removed, retrying }: PassOutcome): Waiting {
   const entry = entryOf(resource);
-  const isLeaving = (other: Resource): boolean => other.going === true || isLingering(other, ties);
-  if (isLeaving(resource)) return { ...entry, why: 'is being deleted by AWS', slow: true };
+  const isGoing = (other: AwsResource): boolean => other.going === true || isLingering(other, ties);
+  if (isGoing(resource)) return { ...entry, why: 'is being deleted by AWS', slow: true };
   const retry = retrying.get(resource.key);
   if (retry) return { ...entry, why: retry, slow: false };
   const holders = inOrder([...ties.holders(resource), ...ties.referrers(resource)]);
   if (holders.length === 0) return { ...entry, why: 'awaits its turn', slow: false };
-  const slow = holders.some((holder) => isLeaving(holder) || removed.has(holder));
+  const slow = holders.some((holder) => isGoing(holder) || removed.has(holder));
   return { ...entry, why: `waits for ${labels(holders)}`, slow };
 }
 

@@ -33,10 +33,10 @@ interface SdkClient {
 
 type ClientClass = new (config: object) => SdkClient;
 
-export interface Scope {
+export interface PassScope {
   region: string;
   /** The same pass, in another region. */
-  in(region: string): Scope;
+  in(region: string): PassScope;
   call<I, O>(Client: ClientClass, action: string, Command: CommandClass<I, O>, input: NoInfer<I>): Promise<O>;
   /** `call`, to EC2. */
   ec2<I, O>(action: string, Command: CommandClass<I, O>, input: NoInfer<I>): Promise<O>;
@@ -46,19 +46,19 @@ export interface Scope {
 
 export const sleepFor = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-export function createScope(reach: Reach): Scope {
+export function createScope(reach: Reach): PassScope {
   const { connection, deadline = Infinity, second = SECOND_MS, now = Date.now, sleep = sleepFor } = reach;
   const paidUntil = new Map<string, number>();
   let writes = 0;
 
   async function pace(bucket: string, rate: number): Promise<void> {
-    const turn = Math.max(paidUntil.get(bucket) ?? 0, now() - PAUSE_SECONDS * second) + second / (rate * SHARE);
-    if (Math.max(turn, now()) > deadline) throw new OutOfTime();
-    paidUntil.set(bucket, turn);
-    if (turn > now()) await sleep(Math.ceil(turn - now()));
+    const slot = Math.max(paidUntil.get(bucket) ?? 0, now() - PAUSE_SECONDS * second) + second / (rate * SHARE);
+    if (Math.max(slot, now()) > deadline) throw new OutOfTime();
+    paidUntil.set(bucket, slot);
+    if (slot > now()) await sleep(Math.ceil(slot - now()));
   }
 
-  const scopeIn = (region: string): Scope => ({
+  const scopeIn = (region: string): PassScope => ({
     region,
     in: scopeIn,
     writes: () => writes,
@@ -82,7 +82,7 @@ export function createScope(reach: Reach): Scope {
 
 /** Every page of an EC2 listing. A page has up to 1,000 results, unless `input` gives its own `MaxResults`. */
 export const ec2Pages = <I, O extends { NextToken?: string }>(
-  scope: Scope,
+  scope: PassScope,
   action: string,
   Command: CommandClass<I, O>,
   input: NoInfer<I>,

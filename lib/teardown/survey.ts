@@ -2,14 +2,14 @@ import type { Filter } from '@aws-sdk/client-ec2';
 import { errorText } from '../aws/errors.js';
 import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
-import type { Family, Resource } from './family.js';
-import { type Scope, createScope, together } from './scope.js';
+import type { Family, AwsResource } from './family.js';
+import { type PassScope, createScope, together } from './scope.js';
 import { checkSelector, isMatch, isSearch, queriesFor } from './selector.js';
 import type { FailedListing, Reach, Selector, Survey, SurveyOptions, TagSearch } from './types.js';
 
 /** What the listings of one pass have shown, matching or not. */
 export interface Inventory {
-  resources: Map<string, Resource>;
+  resources: Map<string, AwsResource>;
   failedListings: FailedListing[];
 }
 
@@ -17,7 +17,7 @@ export const regionsOf = ({ regions, connection }: Reach): string[] => [
   ...new Set(regions?.length ? regions : [connection.region]),
 ];
 
-async function listInto(inventory: Inventory, scope: Scope, family: Family, queries: Filter[][]): Promise<void> {
+async function listInto(inventory: Inventory, scope: PassScope, family: Family, queries: Filter[][]): Promise<void> {
   const { type } = family;
   const region = family.global ? 'global' : scope.region;
   if (inventory.failedListings.some((failed) => failed.type === type && failed.region === region)) return;
@@ -36,7 +36,7 @@ async function listInto(inventory: Inventory, scope: Scope, family: Family, quer
   }
 }
 
-export async function listMatches(scope: Scope, options: SurveyOptions): Promise<Inventory> {
+export async function listMatches(scope: PassScope, options: SurveyOptions): Promise<Inventory> {
   const { match, types } = options;
   if (!isSearch(match)) checkSelector(match);
   const inventory: Inventory = { resources: new Map(), failedListings: [] };
@@ -51,7 +51,12 @@ export async function listMatches(scope: Scope, options: SurveyOptions): Promise
 }
 
 /** Adds whatever could be in the way of these resources, or go along with them. */
-export async function listAround(scope: Scope, reach: Reach, inventory: Inventory, around: Resource[]): Promise<void> {
+export async function listAround(
+  scope: PassScope,
+  reach: Reach,
+  inventory: Inventory,
+  around: AwsResource[],
+): Promise<void> {
   await together(
     regionsOf(reach).flatMap((region) => {
       const near = around.filter((resource) => resource.region === region || resource.region === 'global');
@@ -60,19 +65,19 @@ export async function listAround(scope: Scope, reach: Reach, inventory: Inventor
   );
 }
 
-const rank = ({ type }: Resource): number => FAMILIES.findIndex((family) => family.type === type);
+const rank = ({ type }: AwsResource): number => FAMILIES.findIndex((family) => family.type === type);
 
 /** Sorted into the order of deletion. */
-export const inOrder = (resources: Iterable<Resource>): Resource[] =>
+export const inOrder = (resources: Iterable<AwsResource>): AwsResource[] =>
   [...resources].sort((a, b) => rank(a) - rank(b) || (a.key < b.key ? -1 : 1));
 
-export const matchesIn = ({ resources }: Inventory, match: Selector | TagSearch): Resource[] =>
+export const matchesIn = ({ resources }: Inventory, match: Selector | TagSearch): AwsResource[] =>
   inOrder([...resources.values()].filter(({ tags }) => isMatch(match, tags)));
 
-export const unreadableIn = ({ resources }: Inventory): Resource[] =>
+export const unreadableIn = ({ resources }: Inventory): AwsResource[] =>
   inOrder([...resources.values()].filter(({ unreadable }) => unreadable));
 
-export const asFailedListing = ({ type, id, region, unreadable }: Resource): FailedListing => ({
+export const asFailedListing = ({ type, id, region, unreadable }: AwsResource): FailedListing => ({
   type,
   region,
   why: `the tags of ${id}: ${unreadable}`,

@@ -1,26 +1,26 @@
-import type { Resource } from './family.js';
+import type { AwsResource } from './family.js';
 
 /** The ties between listed resources, whichever end reported them. A tie to something unlisted is dropped. */
 export interface Ties {
   /** What must go before it can. */
-  holders(resource: Resource): Resource[];
+  holders(resource: AwsResource): AwsResource[];
   /** What must drop a reference to it first. */
-  referrers(resource: Resource): Resource[];
+  referrers(resource: AwsResource): AwsResource[];
   /** What AWS deletes it along with. */
-  parent(resource: Resource): Resource | undefined;
-  children(resource: Resource): Resource[];
+  parent(resource: AwsResource): AwsResource | undefined;
+  children(resource: AwsResource): AwsResource[];
 }
 
-export function tiesOf(resources: ReadonlyMap<string, Resource>): Ties {
-  const holders = new Map<string, Set<Resource>>();
-  const referrers = new Map<string, Set<Resource>>();
-  const children = new Map<string, Set<Resource>>();
-  const parents = new Map<string, Resource>();
+export function tiesOf(resources: ReadonlyMap<string, AwsResource>): Ties {
+  const holders = new Map<string, Set<AwsResource>>();
+  const referrers = new Map<string, Set<AwsResource>>();
+  const children = new Map<string, Set<AwsResource>>();
+  const parents = new Map<string, AwsResource>();
 
-  function tie(index: Map<string, Set<Resource>>, key: string, other: Resource | undefined): void {
-    if (other && other.key !== key) index.set(key, (index.get(key) ?? new Set<Resource>()).add(other));
+  function tie(index: Map<string, Set<AwsResource>>, key: string, other: AwsResource | undefined): void {
+    if (other && other.key !== key) index.set(key, (index.get(key) ?? new Set<AwsResource>()).add(other));
   }
-  function adopt(parent: Resource | undefined, child: Resource | undefined): void {
+  function adopt(parent: AwsResource | undefined, child: AwsResource | undefined): void {
     if (!parent || !child) return;
     parents.set(child.key, parent);
     tie(children, parent.key, child);

@@ -32,20 +32,20 @@ export interface Match extends Named {
   going?: boolean;
 }
 
-export interface Entry extends Named {
+export interface ReportEntry extends Named {
   /** Its `Name` tag. */
   name?: string;
   /** A clause to follow its name, such as "is in use by network-interface eni-1, which does not match". */
   why?: string;
 }
 
-export interface Waiting extends Entry {
+export interface Waiting extends ReportEntry {
   why: string;
   /** AWS is visibly at work, and may take many minutes. Otherwise a call is only being tried again. */
   slow: boolean;
 }
 
-export interface Blocker extends Entry {
+export interface Blocker extends ReportEntry {
   why: string;
   /** What is in its way, when that is another resource. */
   by?: Named[];
@@ -95,14 +95,14 @@ export interface TeardownOptions extends Reach {
   data?: boolean;
   /** Change nothing, and report under `deleted` what would go. */
   dryRun?: boolean;
-  onProgress?(this: void, deleted: Entry): void;
+  onProgress?(this: void, deleted: ReportEntry): void;
 }
 
 export interface PassReport {
   /** Every listing succeeded and showed nothing to delete. A pass that deletes something is never the last. */
   finished: boolean;
   /** What AWS agreed to delete in this pass, with whatever goes along with it. */
-  deleted: Entry[];
+  deleted: ReportEntry[];
   waiting: Waiting[];
   /** Matches that stay on purpose. */
   kept: Blocker[];

@@ -30,8 +30,8 @@ function select(held: PendingEnding[], names: ItemName[]): PendingEnding[] {
   const matches = names.map(({ kind, name }) =>
     held.filter((one) => one.name === name && (kind ?? one.kind) === one.kind),
   );
-  const unheld = names.filter((_, index) => matches[index]!.length === 0);
-  if (unheld.length > 0) throw notHeld(unheld.map(nameText));
+  const unmatched = names.filter((_, index) => matches[index]!.length === 0);
+  if (unmatched.length > 0) throw notHeld(unmatched.map(nameText));
   const several = matches.find((found) => found.length > 1);
   if (several) throw ambiguous(several);
   return [...new Set(matches.flat())];

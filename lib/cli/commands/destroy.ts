@@ -2,7 +2,7 @@ import { quote } from '../../model/problems.js';
 import { liveOwners } from '../../ops/owners.js';
 import { placeOf } from '../../ops/place.js';
 import {
-  type Entry,
+  type ReportEntry,
   type FailedListing,
   type PassReport,
   type Selector,
@@ -48,7 +48,7 @@ function selectorOf({ cluster = [], tag = [], orTag = [] }: Options): Selector {
   return selector;
 }
 
-const rowsOf = (action: string, style: Style, entries: Entry[]): Cell[][] =>
+const rowsOf = (action: string, style: Style, entries: ReportEntry[]): Cell[][] =>
   entries.map(({ type, id, name, region, why }) => [styled(style, action), type, id, name, region, why ?? '']);
 
 const failureText = ({ type, region, why }: FailedListing): string =>

@@ -75,8 +75,8 @@ const isWellFormed = (detail: Record<string, unknown>): boolean =>
 export async function run(_: string[], options: Options, session: Session): Promise<number> {
   const upstreamUrl = options.upstream === undefined ? undefined : parseUpstream(options.upstream);
   const settings = await settingsOf(options, session);
-  const ending = new AbortController();
-  const upstream = upstreamUrl && (await openUpstream(upstreamUrl, ending.signal));
+  const shutdown = new AbortController();
+  const upstream = upstreamUrl && (await openUpstream(upstreamUrl, shutdown.signal));
 
   // A seed of its own, or a second run against the same upstream would repeat the first one's client tokens.
   const cloud = new Cloud({ speed: options.speed, upstream, seed: Math.random() });
@@ -99,6 +99,6 @@ export async function run(_: string[], options: Options, session: Session): Prom
     return 0;
   } finally {
     cloud.close();
-    ending.abort();
+    shutdown.abort();
   }
 }

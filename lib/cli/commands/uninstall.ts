@@ -29,8 +29,8 @@ function printSteps(session: Session, steps: Step[], done: boolean): void {
     session.print("To let live machines run on without Muster's tags, add --release.");
     session.print('To end them, terminate them yourself, or delete their items while the stack is deployed.');
   }
-  const ending = steps.some(({ unsettled }) => unsettled) ? 'Not finished.' : 'Uninstalled.';
-  session.print(styled('bold', done ? ending : 'Nothing was changed. Add --yes to do this.'));
+  const summary = steps.some(({ unsettled }) => unsettled) ? 'Not finished.' : 'Uninstalled.';
+  session.print(styled('bold', done ? summary : 'Nothing was changed. Add --yes to do this.'));
 }
 
 export async function run(_: string[], { yes = false, release = false }: Options, session: Session): Promise<number> {

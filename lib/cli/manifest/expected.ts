@@ -1,10 +1,10 @@
 /** What the schemas expect at a place in an item, which decides how an unquoted value is read. */
 import type * as z from 'zod/mini';
 
-type Definition = z.core.$ZodTypes['_zod']['def'];
+type SchemaDef = z.core.$ZodTypes['_zod']['def'];
 
 /** The alternatives at one place. There are none under `notes` or an unknown attribute. */
-export type Expected = Definition[];
+export type Expected = SchemaDef[];
 
 const known = new Map<z.core.$ZodType, Expected>();
 

@@ -11,7 +11,7 @@ import { MIB } from './source.js';
 const MAX_EXPANDED_VALUES = 1_000_000;
 const MAX_EXPANDED_MIB = 256;
 
-interface Entry {
+interface MapEntry {
   key: Node;
   value: Node | undefined;
 }
@@ -23,7 +23,7 @@ export class ValueReader {
   /** What is wrong, by its place in the text. An aliased node is read many times, and reported once. */
   readonly complaints = new Map<number, string>();
   private readonly targets = new Map<Alias, Node>();
-  private readonly entries = new Map<YAMLMap, Map<string, Entry>>();
+  private readonly entries = new Map<YAMLMap, Map<string, MapEntry>>();
   private values = 0;
   private bytes = 0;
 
@@ -69,11 +69,11 @@ export class ValueReader {
   }
 
   /** A map's own keys win over those that it merges with `<<`, and earlier merges over later. */
-  entriesOf(map: YAMLMap, merges = 0): Map<string, Entry> {
+  entriesOf(map: YAMLMap, merges = 0): Map<string, MapEntry> {
     const known = this.entries.get(map);
     if (known) return known;
     if (merges > MAX_DEPTH) throw new Unreadable(`merges itself, or more than ${MAX_DEPTH} maps deep`, offsetOf(map));
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, MapEntry>();
     const merged: unknown[] = [];
     for (const pair of map.items) {
       const key = this.resolve(pair.key);
@@ -128,7 +128,7 @@ export class ValueReader {
     let node: Node | undefined = item;
     let offset = offsetOf(item);
     for (const step of path) {
-      const entry: Entry | undefined = isMap(node) ? this.entriesOf(node).get(String(step)) : undefined;
+      const entry: MapEntry | undefined = isMap(node) ? this.entriesOf(node).get(String(step)) : undefined;
       node = isSeq(node) ? this.resolve(node.items[Number(step)]) : entry?.value;
       const written = entry?.key ?? node;
       if (written) offset = offsetOf(written);

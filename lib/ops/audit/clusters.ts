@@ -64,7 +64,7 @@ function verdict(evidence: Evidence, ids: string[], marks: Marked[]): Pick<Audit
 
 const resourcesOf = (marks: Marked[]): Match[] => distinct(marks.map(({ resource }) => resource));
 const named = (all: Match[]): AuditFinding['resources'] => all.map(({ type, id, region }) => ({ type, id, region }));
-const resource = (all: Match[]): string => (all.length === 1 ? '1 resource' : `${all.length} resources`);
+const countText = (all: Match[]): string => (all.length === 1 ? '1 resource' : `${all.length} resources`);
 
 function leftovers(evidence: Evidence, ids: string[], marks: Marked[]): AuditFinding {
   const resources = resourcesOf(marks);
@@ -74,7 +74,7 @@ function leftovers(evidence: Evidence, ids: string[], marks: Marked[]): AuditFin
   return {
     type: 'ClusterLeftovers',
     ...verdict(evidence, ids, marks),
-    summary: `The cluster ${ids.join(' or ')} seems gone, and still owns ${resource(resources)}.`,
+    summary: `The cluster ${ids.join(' or ')} seems gone, and still owns ${countText(resources)}.`,
     tool: resources.map(toolOf).find(Boolean)?.name,
     resources: named(resources),
     cure: 'If it is gone, preview its teardown. Add --or-tag for any other tag that it went by, --data for volumes, snapshots, buckets and zones, and then --yes.',
@@ -94,7 +94,7 @@ function staleTag(evidence: Evidence, ids: string[], marks: [Marked, ...Marked[]
   return {
     type: 'StaleClusterTag',
     ...verdict(evidence, ids, marks),
-    summary: `The cluster ${cluster} seems gone, and its tag ${key} is still on ${resource(resources)} that it shared.`,
+    summary: `The cluster ${cluster} seems gone, and its tag ${key} is still on ${countText(resources)} that it shared.`,
     resources: named(resources),
     cure: 'If it is gone, take the tag off and keep the resources. Each has room for only 50 tags.',
     command: inEc2.length > 0 ? commandLine(...words) : undefined,

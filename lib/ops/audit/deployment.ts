@@ -58,7 +58,7 @@ function planned(flag: Flag, place: Place): AuditFinding {
   };
 }
 
-const stray = ({ id }: InstanceView, place: Place): AuditFinding => ({
+const untrackedFinding = ({ id }: InstanceView, place: Place): AuditFinding => ({
   type: 'LeakedInstance',
   confidence: 'certain',
   summary: `No machine holds ${id}.`,
@@ -123,11 +123,11 @@ export async function askDeployment(
     (view) => looksOurs(view, place) || (standingOf(view) !== 'stray' && !isMarkedReleased(view)),
   );
   // A record that cannot be read may hold any of them.
-  const unheld = listing.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
+  const untracked = listing.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
   return {
     findings: [
       ...(await plannedFlags(ctx, listing, notChecked)).map((flag) => planned(flag, place)),
-      ...unheld.map((view) => stray(view, place)),
+      ...untracked.map((view) => untrackedFinding(view, place)),
     ],
     instanceIds: ours.map(({ id }) => id),
     ...clusterIds(resources, place),

@@ -8,7 +8,7 @@ import { type AuditFinding, type Evidence, type Nic, asResources, unjudged } fro
 /** Set by Kubernetes' VPC network plugin on the interfaces that it makes. */
 const PLUGIN_TAG = 'node.k8s.amazonaws.com/instance_id';
 
-const resource = (nics: Nic[]): string => (nics.length === 1 ? `${nics[0]?.id} has` : `${nics.length} interfaces have`);
+const theyHave = (nics: Nic[]): string => (nics.length === 1 ? `${nics[0]?.id} has` : `${nics.length} interfaces have`);
 
 /** Most instances' interfaces have no tags, and need none. Only those of a cluster, or of a tool that tags them, do. */
 function attached(evidence: Evidence, nics: Nic[]): AuditFinding[] {
@@ -29,7 +29,7 @@ function attached(evidence: Evidence, nics: Nic[]): AuditFinding[] {
     return {
       type: 'UntaggedInterface',
       confidence: tool?.tagsInterfaces ? 'likely' : 'possible',
-      summary: `${resource(group)} no owner's tag, on instances of ${owner}.`,
+      summary: `${theyHave(group)} no owner's tag, on instances of ${owner}.`,
       tool: tool?.name,
       resources: asResources('network-interface', group),
       why: tool?.tagsInterfaces
@@ -47,7 +47,7 @@ function detached(nics: Nic[]): AuditFinding[] {
     {
       type: 'UntaggedInterface',
       confidence: 'possible',
-      summary: `${resource(loose)} no tags and no attachment.`,
+      summary: `${theyHave(loose)} no tags and no attachment.`,
       resources: asResources('network-interface', loose),
       why: 'Nothing ties such an interface to an owner, and it keeps its subnet and security groups from being deleted. Someone may be keeping it for its address.',
       cure: 'Tag what is wanted, and delete the rest with aws ec2 delete-network-interface.',

@@ -14,17 +14,17 @@ interface Sign {
   strong: boolean;
   text: string;
 }
-type Check = (view: InstanceView) => Sign | false;
+type SignTest = (view: InstanceView) => Sign | false;
 
 const deploymentGone =
-  ({ deployments, region }: Evidence): Check =>
+  ({ deployments, region }: Evidence): SignTest =>
   ({ tags }) => {
     const name = tagValue(tags, TAG.deployment) ?? '';
     const text = `Its tags name the Muster deployment "${name}", which has no state table in ${region}.`;
     return deployments.get(name) === 'absent' && { strong: true, text };
   };
 
-function notKnown({ known, instances = [] }: Evidence): Check {
+function notKnown({ known, instances = [] }: Evidence): SignTest {
   const covered = new Set(instances.filter(({ id }) => known?.has(id)).map(toolOf));
   return (view) => {
     const tool = toolOf(view);
@@ -34,7 +34,7 @@ function notKnown({ known, instances = [] }: Evidence): Check {
   };
 }
 
-function noControlPlane(evidence: Evidence): Check {
+function noControlPlane(evidence: Evidence): SignTest {
   const { instances = [], interfaces, clusterKeys } = evidence;
   const clustersOf = ({ tags }: InstanceView): string[] =>
     clusterMarks(tags, clusterKeys).map(({ cluster }) => cluster);
@@ -50,7 +50,7 @@ function noControlPlane(evidence: Evidence): Check {
   };
 }
 
-function profileGone({ profiles }: Evidence): Check {
+function profileGone({ profiles }: Evidence): SignTest {
   const names = profiles && new Set(profiles.map(({ name }) => name.toLowerCase()));
   return ({ profile }) =>
     profile !== undefined &&
@@ -61,7 +61,7 @@ function profileGone({ profiles }: Evidence): Check {
 }
 
 const neverJoined =
-  ({ now }: Evidence): Check =>
+  ({ now }: Evidence): SignTest =>
   ({ tags, launchedAt }) =>
     tagValue(tags, KARPENTER_POOL) !== undefined &&
     tagValue(tags, KARPENTER_CLAIM) === undefined &&

@@ -22,13 +22,13 @@ import { describeTable, driftRuleNames, readQueue, ruleState, sweepRuleName, wor
 import { checkTrails } from './trails.js';
 import * as verdicts from './verdicts.js';
 
-export interface Diagnosis extends verdicts.Verdict {
+export interface Diagnosis extends verdicts.Health {
   check: string;
 }
 
 const DENIED_CURE = 'Run it with credentials that may make that call.';
 
-async function attempt([check, make]: [string, () => Promise<verdicts.Verdict>]): Promise<Diagnosis> {
+async function attempt([check, make]: [string, () => Promise<verdicts.Health>]): Promise<Diagnosis> {
   try {
     return { check, ...(await make()) };
   } catch (error) {
@@ -55,7 +55,7 @@ export async function doctor(aws: Connection, deployment: string): Promise<Diagn
   const [drift, failures] = [driftQueueName(deployment), failureQueueName(deployment)];
   const rules = [...driftRuleNames(place), sweepRuleName(place)];
 
-  async function iamEvents(): Promise<verdicts.Verdict> {
+  async function iamEvents(): Promise<verdicts.Health> {
     if (region !== iamRegion) {
       const name = forwardingRuleName(place);
       const wanted = (await control).settings?.forwardIamEvents === true;
@@ -65,12 +65,12 @@ export async function doctor(aws: Connection, deployment: string): Promise<Diagn
     return checkTrails(aws, iamRegion, 'iam');
   }
 
-  async function reaper(): Promise<verdicts.Verdict> {
+  async function reaper(): Promise<verdicts.Health> {
     const [known, row] = await Promise.all([control, getRow(stateTable({ aws, place }), orphanKey(deployment))]);
     return verdicts.reaperVerdict(known, (row?.findings ?? []) as Finding[]);
   }
 
-  async function brake(): Promise<verdicts.Verdict> {
+  async function brake(): Promise<verdicts.Health> {
     try {
       const [known, state] = await Promise.all([control, readBrake({ aws, place })]);
       return verdicts.brakeVerdict(known, state, place);
@@ -81,7 +81,7 @@ export async function doctor(aws: Connection, deployment: string): Promise<Diagn
     }
   }
 
-  const checks: Record<string, () => Promise<verdicts.Verdict>> = {
+  const checks: Record<string, () => Promise<verdicts.Health>> = {
     'desired-table': async () => verdicts.tableVerdict(desired, await tables[0]),
     'state-table': async () => verdicts.tableVerdict(state, await tables[1]),
     workflows: async () =>

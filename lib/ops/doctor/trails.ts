@@ -10,7 +10,7 @@ import {
 } from '@aws-sdk/client-cloudtrail';
 import { type Connection, clientOf } from '../../aws/connection.js';
 import { named } from '../../aws/errors.js';
-import type { Verdict } from './verdicts.js';
+import type { Health } from './verdicts.js';
 
 type Service = 'ec2' | 'iam';
 
@@ -47,7 +47,7 @@ async function flawOf(aws: Connection, trail: Trail, service: Service): Promise<
 }
 
 /** @throws if no trail is seen to serve and one could not be read. */
-export async function checkTrails(aws: Connection, region: string, service: Service): Promise<Verdict> {
+export async function checkTrails(aws: Connection, region: string, service: Service): Promise<Health> {
   const listing = clientOf(aws, CloudTrailClient, { region }).send(
     new DescribeTrailsCommand({ includeShadowTrails: true }),
   );

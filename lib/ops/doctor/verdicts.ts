@@ -11,7 +11,7 @@ import type { Control } from '../../store/control.js';
 import { commandLine } from '../shell.js';
 import type { QueueFacts } from '../stack.js';
 
-export interface Verdict {
+export interface Health {
   /** A `warning` is something that may be meant. `unknown` is a check that could not be made. */
   status: 'ok' | 'warning' | 'failed' | 'unknown';
   detail: string;
@@ -24,15 +24,15 @@ const BACKLOG_MESSAGES = 1000;
 /** CloudFormation does not notice a resource deleted behind its back, so a plain deploy would not bring it back. */
 const RESTORE = 'If the stack is gone, cdk deploy it. If only this is, `cdk drift` shows it; make it again as it was.';
 
-const ok = (detail: string): Verdict => ({ status: 'ok', detail });
-const warning = (detail: string, cure: string): Verdict => ({ status: 'warning', detail, cure });
-const failed = (detail: string, cure: string): Verdict => ({ status: 'failed', detail, cure });
-const missing = (name: string): Verdict => failed(`${name} does not exist.`, RESTORE);
+const ok = (detail: string): Health => ({ status: 'ok', detail });
+const warning = (detail: string, cure: string): Health => ({ status: 'warning', detail, cure });
+const failed = (detail: string, cure: string): Health => ({ status: 'failed', detail, cure });
+const missing = (name: string): Health => failed(`${name} does not exist.`, RESTORE);
 
 const logsOf = ({ deployment, region }: Place, name: string): string =>
   commandLine('aws', 'logs', 'tail', logGroupName(deployment, name), '--since', '1h', '--region', region);
 
-export function tableVerdict(name: string, table: TableDescription | undefined): Verdict {
+export function tableVerdict(name: string, table: TableDescription | undefined): Health {
   if (!table) return failed(`${name} does not exist.`, 'Restore it from its backup; see docs/upgrading.md.');
   const { TableStatus, StreamSpecification: stream } = table;
   if (TableStatus !== 'ACTIVE' && TableStatus !== 'UPDATING')
@@ -45,7 +45,7 @@ export function tableVerdict(name: string, table: TableDescription | undefined):
 }
 
 /** @param statuses by name. */
-export function workflowsVerdict(statuses: [string, string | undefined][]): Verdict {
+export function workflowsVerdict(statuses: [string, string | undefined][]): Health {
   const lacking = statuses.filter(([, status]) => status !== 'ACTIVE').map(([name]) => name);
   return lacking.length > 0
     ? failed(`Missing: ${lacking.join(', ')}.`, RESTORE)
@@ -53,7 +53,7 @@ export function workflowsVerdict(statuses: [string, string | undefined][]): Verd
 }
 
 /** @param states by name. */
-export function rulesVerdict(states: [string, string | undefined][], region: string): Verdict {
+export function rulesVerdict(states: [string, string | undefined][], region: string): Health {
   const lacking = states.filter(([, state]) => state === undefined).map(([name]) => name);
   if (lacking.length > 0) return failed(`Missing: ${lacking.join(', ')}.`, RESTORE);
   const off = states.filter(([, state]) => state === 'DISABLED').map(([name]) => name);
@@ -63,7 +63,7 @@ export function rulesVerdict(states: [string, string | undefined][], region: str
   return failed(`Disabled: ${off.join(', ')}.`, commands.join('; '));
 }
 
-export function forwardingVerdict(name: string, state: string | undefined, region: string, wanted: boolean): Verdict {
+export function forwardingVerdict(name: string, state: string | undefined, region: string, wanted: boolean): Health {
   if (state !== undefined) return rulesVerdict([[name, state]], region);
   const detail = `IAM's events appear only in ${region}, and no rule forwards them, so only the sweep finds IAM drift.`;
   return wanted
@@ -71,13 +71,13 @@ export function forwardingVerdict(name: string, state: string | undefined, regio
     : warning(detail, 'To hear of it in seconds, set forwardIamEvents and run cdk deploy --all');
 }
 
-export function driftQueueVerdict(name: string, queue: QueueFacts | undefined, place: Place): Verdict {
+export function driftQueueVerdict(name: string, queue: QueueFacts | undefined, place: Place): Health {
   if (!queue) return missing(name);
   if (queue.messages < BACKLOG_MESSAGES) return ok(`${name} has ${queue.messages} waiting.`);
   return warning(`${name} has ${queue.messages} waiting.`, `If that does not fall, see why: ${logsOf(place, 'drift')}`);
 }
 
-export function failureQueueVerdict(name: string, queue: QueueFacts | undefined, { region }: Place): Verdict {
+export function failureQueueVerdict(name: string, queue: QueueFacts | undefined, { region }: Place): Health {
   if (!queue) return missing(name);
   if (queue.messages === 0) return ok(`${name} is empty.`);
   const read = commandLine('aws', 'sqs', 'receive-message', '--queue-url', queue.url, '--region', region);
@@ -87,7 +87,7 @@ export function failureQueueVerdict(name: string, queue: QueueFacts | undefined,
   );
 }
 
-export function sweepVerdict({ lastSweepAt, settings }: Control, now: number, place: Place): Verdict {
+export function sweepVerdict({ lastSweepAt, settings }: Control, now: number, place: Place): Health {
   const see = logsOf(place, 'sweep');
   if (lastSweepAt === undefined || !settings) {
     const cure = `The first is due within sweepMinutes of a deploy. If it is late, see why: ${see}`;
@@ -99,17 +99,17 @@ export function sweepVerdict({ lastSweepAt, settings }: Control, now: number, pl
   return age > (2 * settings.sweepMinutes + 1) * MINUTE_MS ? failed(detail, `See why: ${see}`) : ok(detail);
 }
 
-export const pauseVerdict = ({ paused }: Control): Verdict =>
+export const pauseVerdict = ({ paused }: Control): Health =>
   paused ? warning('The deployment is paused, and changes nothing in AWS.', 'muster resume') : ok('Not paused.');
 
 /** @param findings those about the deployment itself. */
-export function reaperVerdict({ settings }: Control, findings: Finding[]): Verdict {
+export function reaperVerdict({ settings }: Control, findings: Finding[]): Health {
   const halt = findings.find(({ type }) => type === 'ReaperHalted');
   if (halt) return failed(halt.message, 'muster drift lists the candidates.');
   return ok(settings?.reaper.mode === 'flag' ? 'It only flags, as its mode asks.' : 'Not halted.');
 }
 
-export function brakeVerdict({ settings }: Control, brake: BrakeState, { deployment, region }: Place): Verdict {
+export function brakeVerdict({ settings }: Control, brake: BrakeState, { deployment, region }: Place): Health {
   if (settings && !settings.brake) {
     const detail = 'There is no brake, so a mistaken script can end every machine, and no removed item is kept.';
     return warning(detail, 'Set brake and run cdk deploy; see docs/settings.md.');

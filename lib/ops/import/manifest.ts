@@ -22,7 +22,7 @@ export interface Imported {
   warnings: string[];
 }
 
-interface Setting {
+interface Target {
   place: Place;
   /** Undefined until the deployment's first sweep has stored them. */
   settings?: Settings;
@@ -42,7 +42,7 @@ function userTags({ tags }: InstanceView, warn: Warn): Tags | undefined {
   return carried.length > 0 ? Object.fromEntries(carried.sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
 }
 
-function roleOf({ view, profile }: Found, { place, settings }: Setting, warn: Warn): Partial<Machine> {
+function roleOf({ view, profile }: Found, { place, settings }: Target, warn: Warn): Partial<Machine> {
   if (!view.profile) return {};
   const { name, id } = view.profile;
   const leaveOut = (why: string): Partial<Machine> => {
@@ -102,13 +102,13 @@ function warnOfTheRest({ view, hasUserData }: Found, warn: Warn): void {
     warn(`${tool} seems to manage it. Make ${tool} forget it without deleting it, or it may undo tags or end it.`);
 }
 
-export function manifestOf(name: string, found: Found, setting: Setting): Imported {
+export function manifestOf(name: string, found: Found, target: Target): Imported {
   const { view } = found;
   const warnings: string[] = [];
   const warn: Warn = (text) => void warnings.push(text);
   const primary = view.interfaces.find(({ index }) => index === 0);
   const { httpTokens, hopLimit, instanceTags } = view.metadata;
-  const drafted: Machine = {
+  const described: Machine = {
     kind: 'Machine',
     name,
     adopt: view.id,
@@ -118,7 +118,7 @@ export function manifestOf(name: string, found: Found, setting: Setting): Import
     instanceType: view.type,
     subnetId: view.subnetId,
     securityGroupIds: primary?.groupIds.length ? primary.groupIds.toSorted() : undefined,
-    ...roleOf(found, setting, warn),
+    ...roleOf(found, target, warn),
     keyName: view.keyName,
     spot: view.spot || undefined,
     monitoring: view.monitoring || undefined,
@@ -130,9 +130,9 @@ export function manifestOf(name: string, found: Found, setting: Setting): Import
     elasticIp: primary && addressOf(found, primary.id),
     tags: userTags(view, warn),
   };
-  const item = JSON.parse(JSON.stringify(drafted)) as Machine;
+  const item = JSON.parse(JSON.stringify(described)) as Machine;
   warnOfTheRest(found, warn);
-  const reading = KINDS.read<Item>(item, setting.settings);
+  const reading = KINDS.read<Item>(item, target.settings);
   for (const { message } of reading.state === 'invalid' ? reading.problems : [])
     warn(`As printed, the item is Invalid: ${message}.`);
   return { item, warnings };

@@ -26,9 +26,9 @@ const TRIES = 3;
 async function askGate(ctx: Context, { instanceId, machine }: Order): Promise<boolean> {
   // One that is no machine's is judged as that of a machine with neither item nor record.
   const key = machine ?? { kind: 'Machine', name: `:${instanceId}` };
-  const held = (await readResource<Machine, MachineMemory>(ctx, key)).record.memory?.instance;
+  const recorded = (await readResource<Machine, MachineMemory>(ctx, key)).record.memory?.instance;
   const began = ctx.now();
-  const views = await getInstances(ctx.aws, [instanceId, held?.id ?? instanceId]);
+  const views = await getInstances(ctx.aws, [instanceId, recorded?.id ?? instanceId]);
   const instances = await Promise.all(views.map((view) => confirmTags(ctx, view, key.name)));
   const resource = await readResource<Machine, MachineMemory>(ctx, key);
   const view = instances.find(({ id }) => id === instanceId);

@@ -15,16 +15,16 @@ import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { failureOf, refusal } from '../errors.js';
 import { type Family, type Listed } from '../family.js';
-import { type Scope, mapConcurrently } from '../scope.js';
+import { type PassScope, mapConcurrently } from '../scope.js';
 
-async function regionOf(scope: Scope, Bucket: string): Promise<string> {
+async function regionOf(scope: PassScope, Bucket: string): Promise<string> {
   const { LocationConstraint: location } = await scope.call(S3Client, 'GetBucketLocation', GetBucketLocationCommand, {
     Bucket,
   });
   return location === 'EU' ? 'eu-west-1' : location || 'us-east-1';
 }
 
-async function describe(anywhere: Scope, { Name, BucketRegion }: Bucket): Promise<Listed<unknown>[]> {
+async function describe(anywhere: PassScope, { Name, BucketRegion }: Bucket): Promise<Listed<unknown>[]> {
   const bucket = { id: Name!, key: `bucket ${Name}` };
   try {
     const scope = anywhere.in(BucketRegion ?? (await regionOf(anywhere, Name!)));
@@ -40,7 +40,7 @@ async function describe(anywhere: Scope, { Name, BucketRegion }: Bucket): Promis
 }
 
 /** Always takes the first page, which deleting renews. An unversioned object is listed as the version `null`. */
-async function empty(scope: Scope, Bucket: string): Promise<void> {
+async function empty(scope: PassScope, Bucket: string): Promise<void> {
   let markers = {};
   for (;;) {
     const page = await scope.call(S3Client, 'ListObjectVersions', ListObjectVersionsCommand, {
@@ -64,7 +64,7 @@ async function empty(scope: Scope, Bucket: string): Promise<void> {
 /** A key may hold characters that XML cannot, and so cannot go in a batch. */
 const fitsXml = ({ Key = '' }: ObjectIdentifier): boolean => !/[\p{Cc}\uFFFE\uFFFF]/u.test(Key);
 
-async function deleteObjects(scope: Scope, Bucket: string, objects: ObjectIdentifier[]): Promise<void> {
+async function deleteObjects(scope: PassScope, Bucket: string, objects: ObjectIdentifier[]): Promise<void> {
   for (const object of objects.filter((each) => !fitsXml(each)))
     await scope.call(S3Client, 'DeleteObject', DeleteObjectCommand, { Bucket, ...object });
   const Objects = objects.filter(fitsXml);

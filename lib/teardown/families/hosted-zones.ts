@@ -12,7 +12,7 @@ import {
 import { allPages, batchesOf } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import type { Family } from '../family.js';
-import { type Scope } from '../scope.js';
+import { type PassScope } from '../scope.js';
 
 const TAG_BATCH = 10;
 /** What one request may hold. */
@@ -37,7 +37,7 @@ function changeBatches(records: ResourceRecordSet[]): ResourceRecordSet[][] {
 }
 
 /** Deletes every record but the zone's own SOA and NS, a page at a time, so that a huge zone shrinks in every pass. */
-async function empty(scope: Scope, HostedZoneId: string, apex: string): Promise<void> {
+async function empty(scope: PassScope, HostedZoneId: string, apex: string): Promise<void> {
   let start = {};
   for (;;) {
     const page = await scope.call(Route53Client, 'ListResourceRecordSets', ListResourceRecordSetsCommand, {

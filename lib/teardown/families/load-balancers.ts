@@ -12,11 +12,11 @@ import {
 import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { type Family, present } from '../family.js';
-import { type Scope } from '../scope.js';
+import { type PassScope } from '../scope.js';
 import { readInBatches } from './balancer-tags.js';
 import { balancerKeyOfArn } from './keys.js';
 
-async function tagsOfArns(scope: Scope, arns: string[]): Promise<Map<string | undefined, Tag[] | undefined>> {
+async function tagsOfArns(scope: PassScope, arns: string[]): Promise<Map<string | undefined, Tag[] | undefined>> {
   const described = await readInBatches(
     arns,
     async (ResourceArns) =>

@@ -9,7 +9,7 @@ import { fromTagList } from '../../model/tags.js';
 import { type Family, by, present, vpcsOf } from '../family.js';
 import { ec2Pages } from '../scope.js';
 
-interface Rules {
+interface GroupRules {
   ingress: IpPermission[];
   egress: IpPermission[];
 }
@@ -24,7 +24,7 @@ function referencesTo(rules: IpPermission[], isWanted: (groupId: string) => bool
   });
 }
 
-export const securityGroups: Family<Rules> = {
+export const securityGroups: Family<GroupRules> = {
   type: 'security-group',
   // Revoking a rule cuts the traffic of whatever still uses the group.
   needs: ['network-interface'],
