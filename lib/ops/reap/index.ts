@@ -105,8 +105,8 @@ export async function reap(ctx: Context, id: string, onWait: (key: Key) => void)
       const { key, permit, instanceId, retained } = decision;
       await wake(ctx, key, { permit });
       const message = instanceId
-        ? `${keyText(key)} has leave to terminate its duplicate ${instanceId}.`
-        : `${keyText(key)} has leave to go${retained ? '. Its deletionPolicy is retain, so what it holds is released, and stays in AWS' : ', with what it holds'}.`;
+        ? `${keyText(key)} is permitted to terminate its duplicate ${instanceId}.`
+        : `${keyText(key)} is permitted to go${retained ? '. Its deletionPolicy is retain, so what it holds is released, and stays in AWS' : ', with what it holds'}.`;
       return { id, outcome: 'permitted', message, instanceId, key };
     }
     case 'terminate':
