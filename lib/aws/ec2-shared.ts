@@ -57,7 +57,7 @@ export async function unknownIds(aws: Connection, ids: string[]): Promise<Set<st
   return new Set(ids.filter((id) => !shown.has(id)));
 }
 
-/** One attempt only, so that its answer tells all that can have happened. */
+/** No retries: after a hidden retry, a refusal would not prove that the tags were never set. */
 export async function addTagsOnce(aws: Connection, resourceId: string, tags: Tags): Promise<void> {
   const command = new CreateTagsCommand({ Resources: [resourceId], Tags: toTagList(tags) });
   await named('ec2:CreateTags', clientOf(aws, EC2Client, { maxAttempts: 1 }).send(command));

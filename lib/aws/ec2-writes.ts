@@ -72,7 +72,7 @@ export const setDeleteOnTermination = (
 ): Promise<void> =>
   modifyInstance(aws, { InstanceId, BlockDeviceMappings: [{ DeviceName, Ebs: { DeleteOnTermination: on } }] });
 
-/** The instance's own call refuses groups and the source check once it has a second interface. */
+/** For security groups and the source check, which ModifyInstanceAttribute refuses once there is a second interface. */
 export async function modifyInterface(aws: Connection, request: ModifyNetworkInterfaceAttributeRequest): Promise<void> {
   await send(aws, 'ModifyNetworkInterfaceAttribute', new ModifyNetworkInterfaceAttributeCommand(request));
 }

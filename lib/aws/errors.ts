@@ -23,7 +23,7 @@ export type ErrorClass =
   /** A timeout, a lost reply or a server's error: the call may have been carried out. */
   | 'unknown';
 
-/** Muster's own refusal to carry out an action, for what it read just before. */
+/** Muster's own refusal to carry out an action, because of something that it read just before. */
 export class Obstacle extends Error {
   override name = 'Obstacle';
 
@@ -121,7 +121,7 @@ const QUOTA_CODES = new Set([
   'NetworkInterfaceLimitExceeded',
 ]);
 
-/** What a refusal of a launch blames, where that is finer than its class. */
+/** The cause of a refused launch, where the code says more than `classify` does. */
 export function launchFault(error: unknown): 'quota' | 'addressInUse' | 'notOffered' | undefined {
   const code = error instanceof Error ? error.name : '';
   if (QUOTA_CODES.has(code)) return 'quota';

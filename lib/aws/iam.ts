@@ -48,7 +48,7 @@ export async function roleExists(aws: Connection, RoleName: string): Promise<boo
   return (await ifExists('iam:GetRole', iam(aws).send(new GetRoleCommand({ RoleName })))) !== undefined;
 }
 
-/** @returns false if the name was taken: by a rival step, or by a stranger, so read before going on. */
+/** @returns false if the name was taken: by another execution or by someone else, so read it before going on. */
 export async function createProfile(aws: Connection, name: string, path: string, tags: Tags): Promise<boolean> {
   const command = new CreateInstanceProfileCommand({ InstanceProfileName: name, Path: path, Tags: toTagList(tags) });
   return (await tolerate(named('iam:CreateInstanceProfile', iam(aws).send(command)), 'exists')) !== undefined;
@@ -64,7 +64,7 @@ export async function addRole(aws: Connection, InstanceProfileName: string, Role
   }
 }
 
-/** A profile that does not exist has no path, so a role that is confined to a path is denied rather than told so. */
+/** A profile that does not exist has no path, so a caller confined to a path gets AccessDenied, not NoSuchEntity. */
 async function unlessGone(aws: Connection, name: string, call: Promise<unknown>): Promise<void> {
   try {
     await tolerate(call, 'missing');
@@ -78,7 +78,7 @@ export async function removeRole(aws: Connection, InstanceProfileName: string, R
   await unlessGone(aws, InstanceProfileName, named('iam:RemoveRoleFromInstanceProfile', iam(aws).send(command)));
 }
 
-/** With or without a role. */
+/** Takes its role out first, since IAM refuses to delete a profile that has one. */
 export async function deleteProfile(
   aws: Connection,
   { name, role }: Pick<ProfileView, 'name' | 'role'>,
@@ -88,7 +88,7 @@ export async function deleteProfile(
   await unlessGone(aws, name, named('iam:DeleteInstanceProfile', iam(aws).send(command)));
 }
 
-/** Removes first, to make room. */
+/** Removes before it sets, so that a profile at the limit on tags has room. */
 export async function retagProfile(
   aws: Connection,
   InstanceProfileName: string,

@@ -140,7 +140,7 @@ export const getOfferings = (aws: Connection, types: string[]): Promise<Offering
     ),
   );
 
-/** Launches nothing. One attempt, since each takes from the small bucket that launches need. @throws EC2's refusal. */
+/** Launches nothing. One attempt, since each counts against the low rate limit on launches. @throws EC2's refusal. */
 export async function dryRunInstance(aws: Connection, request: RunInstancesRequest): Promise<void> {
   const call = clientOf(aws, EC2Client, { maxAttempts: 1 }).send(new RunInstancesCommand({ ...request, DryRun: true }));
   try {

@@ -1,4 +1,3 @@
-/** Parsers for the values of flags. */
 import { InvalidArgumentError } from 'commander';
 
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];

@@ -43,7 +43,7 @@ const skip = (change: ItemChange): Written => ({
   outcome: writesAnything(change) ? 'skipped' : change.outcome,
 });
 
-/** It stops at a failure. */
+/** After a batch with a failure, the later batches are skipped. */
 async function writeAll(session: Session, table: Table, changes: ItemChange[]): Promise<Written[]> {
   const results: Written[] = [];
   let stopped = false;

@@ -36,7 +36,7 @@ export async function cancelReplace(tables: Tables, name: string): Promise<Cance
   if (state === 'used') throw refusal('has used its replaceToken already, so there is no replacement to call off.');
   if (state === 'sent') throw refusal('is being replaced: the call to end its instance was sent. Nothing was changed.');
   await writeStored(tables.desired, { key, before, after });
-  // The workflow counts a send before it makes it, so one that got in ahead of this write shows by now.
+  // The workflow records a call before it sends it, so a call that got in ahead of this write shows by now.
   if (stateOfToken(replaceToken, await readMemory()) !== 'outstanding') {
     throw refusal('has lost its replaceToken, but the call to end its instance may have been sent just before.');
   }

@@ -42,7 +42,7 @@ export function checkedItem(item: Item): Item {
   return plain as Item;
 }
 
-/** No manifest has the token of a `replace`. Dropping it would count as a change, and call off a replacement that is due. */
+/** A put keeps the token that `replace` wrote. No manifest has it, so each apply would call off that replacement. */
 function keepingOwnToken(item: Item, before: Attributes | undefined): Plain {
   const replaceToken = before?.replaceToken?.S;
   return item.kind === 'Machine' && replaceToken?.startsWith(OWN_TOKEN_PREFIX) ? { replaceToken, ...item } : item;

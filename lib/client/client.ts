@@ -110,7 +110,7 @@ export class MusterClient {
   }
 
   /**
-   * Lets go exactly these endings from `pending`, and none that came since.
+   * Approves exactly these endings from `pending`, and none that came since.
    * @returns those that were approved, which leaves out any that has changed since it was listed.
    * @throws MusterError `Refused` if one has no `ticket`. Nothing is then changed.
    */

@@ -49,7 +49,7 @@ export const notHeld = (names: string[]): MusterError =>
   new MusterError('Refused', `Not awaiting approval: ${someOf(names, 20)}. Nothing was changed.`);
 
 /**
- * Lets go exactly these endings: a ticket names one, so a later ending of the same item stays held.
+ * Approves exactly these endings: a ticket names one, so a later ending of the same item stays held.
  * @returns those that were approved. The others were called off, or gave way to another, since they were listed.
  * @throws MusterError `Refused`, before any write, if one did not await approval when it was listed.
  */

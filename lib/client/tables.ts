@@ -3,7 +3,6 @@ import type { Table } from '../aws/dynamodb.js';
 import { desiredTableName, stateTableName } from '../model/names.js';
 import { MusterError } from './errors.js';
 
-/** A deployment's two tables. */
 export interface Tables {
   desired: Table;
   state: Table;

@@ -44,7 +44,7 @@ async function undeletionOf(tables: Tables, { kind, name }: Key): Promise<Undele
   if (rows.item) return { key, outcome: 'unchanged', warning: `${keyText(key)} is in the table, and stays as it is.` };
   if (kept.outdated) return undefined;
   const warning = warningOf(rows, fromAttributes(kept.attributes));
-  // Putting the last counted item back disengages the brake, which lets the releases go on. So those come first.
+  // Putting the last counted item back disengages the brake, which lets held releases go ahead. So they go back first.
   const stage = rows.record?.reconcileState.ticket?.counted ? 1 : undefined;
   return { key, after: kept.attributes, outcome: 'created', stage, warning };
 }

@@ -28,7 +28,7 @@ import { TABLES } from './wiring.js';
 const MISSED_SWEEPS = 3;
 const STALLED_EVENTS = Duration.minutes(15);
 
-/** Most are levels that each sweep reports, hence the period and the statistic. */
+/** Most metrics are gauges that each sweep reports once, hence the period and the statistic. */
 export function musterMetric(settings: Settings, metricName: MetricName, options?: MetricOptions): Metric {
   return new Metric({
     namespace: METRIC_NAMESPACE,
@@ -40,7 +40,7 @@ export function musterMetric(settings: Settings, metricName: MetricName, options
   });
 }
 
-/** Each sweep that finishes reports this level once, which spares paying for a metric of its own. */
+/** Each sweep that finishes reports this gauge once, so counting samples spares paying for a metric of its own. */
 export const sweepsMetric = (settings: Settings, options?: MetricOptions): Metric =>
   musterMetric(settings, 'MachinesNotReady', { ...options, statistic: Stats.SAMPLE_COUNT });
 
@@ -75,7 +75,7 @@ export class Monitoring extends Construct {
       }),
       alarm('failed-executions', {
         alarmDescription: 'A workflow failed, timed out or was stopped. `muster describe` shows its execution.',
-        // The rule that hears of them all: one metric to pay for, where Step Functions has nine.
+        // One rule matches every such execution, so this is one metric to pay for, and not three for each workflow.
         metric: new Metric({
           namespace: 'AWS/Events',
           metricName: 'TriggeredRules',

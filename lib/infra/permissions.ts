@@ -102,7 +102,7 @@ export function permissionsOf(name: FunctionName, scope: Scope): Statement[] {
       ['*'],
       inRegion(place),
     ),
-    // On every path: IAM checks a name that does not exist as if it had none, and would deny what it should not find.
+    // On every path: a name that does not exist has no path, so a narrower grant would turn not-found into denied.
     allow(actions('iam', iam), [iamArn(place, 'instance-profile/*'), iamArn(place, 'role/*')]),
     ...(further?.(scope) ?? []),
   ].filter(({ Action, Resource }) => Action.length > 0 && Resource.length > 0);

@@ -6,14 +6,14 @@ import type { Scope } from '../model/policy.js';
 import { type MusterSettings, type Settings, parseSettings } from '../model/settings.js';
 
 const ENVIRONMENT_LIMIT_BYTES = 4096;
-/** What tokens are taken to stand for, to measure what holds them. */
+/** A typical value for each sort of CDK token, to estimate the size of a policy or an environment. */
 const STAND_INS: [RegExp, string][] = [
   [/\$\{Token\[AWS\.Partition[^\]]*\]\}/g, 'aws'],
   [/\$\{Token\[AWS\.[^\]]*\]\}/g, 'ap-southeast-2'],
   [/\$\{Token\[[^\]]*\]\}/g, 'subnet-0123456789abcdef0'],
 ];
 
-/** What IAM would accept as anything, and then never match. */
+/** IAM accepts any text for these and then never matches it, so a mistake must be caught here. */
 const ID_SETTINGS = {
   allowedSubnets: { shape: /^subnet-[0-9a-f]{8,17}$/, what: 'a subnet id such as subnet-0abc1234' },
   allowedSecurityGroups: { shape: /^sg-[0-9a-f]{8,17}$/, what: 'a security group id such as sg-0abc1234' },

@@ -15,7 +15,6 @@ import { DRIFT_QUEUE, TABLES } from './wiring.js';
 
 const text = (name: string): { name: string; type: AttributeType } => ({ name, type: AttributeType.STRING });
 
-/** The tables and the queues. */
 export class Storage extends Construct {
   readonly tables: Record<keyof typeof TABLES, Table>;
   readonly driftQueue: Queue;

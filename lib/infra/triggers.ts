@@ -15,7 +15,7 @@ import { DRIFT_QUEUE, SCHEDULED, TABLES } from './wiring.js';
 /** Lambda holds an asynchronous invocation for six hours at most. */
 const LONGEST_EVENT_AGE_MINUTES = 360;
 
-/** All that sets a function going: the streams, the rules with their queue, and the schedule. */
+/** Everything that invokes a function: the streams, the rules with their queue, and the schedule. */
 export class Triggers extends Construct {
   constructor(parent: Construct, id: string, settings: Settings, storage: Storage, compute: Compute) {
     super(parent, id);

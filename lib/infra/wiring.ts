@@ -29,7 +29,7 @@ export const FUNCTIONS = {
 export const TABLES = {
   // The sweep finds whatever the dispatcher gives up on.
   desired: { name: desiredTableName, stream: { reader: 'dispatch', batchSize: 100, retries: 10 } },
-  // This stream is the only copy of an event that is not yet sent.
+  // Retried until it expires, since this stream is the only copy of an event that is not yet sent.
   state: {
     name: stateTableName,
     stream: { reader: 'publish', batchSize: 100, retries: -1 },

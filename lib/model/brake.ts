@@ -5,13 +5,13 @@ import type { Timing } from './timing.js';
 
 /** One termination, purge or release, as the brake knows it. It lasts as long as its cause. */
 export interface Ticket {
-  /** An approval names this, so it cannot let go of anything that came later. */
+  /** An approval names this, so it cannot apply to a later ending of the same item. */
   id: string;
   /** The id of the request that it was issued for. */
   request: string;
   /** It counts towards `maxPerHour`. A release does not. */
   counted?: true;
-  /** The brake was engaged while it waited. Only an approval lets it go. */
+  /** The brake was engaged while it waited. It goes ahead only once approved. */
   held?: true;
 }
 
@@ -33,7 +33,7 @@ export interface BrakeState {
 export const waitingEntries = ({ entries }: BrakeState): BrakeEntry[] =>
   [...entries.values()].filter(({ wentAt }) => wentAt === undefined);
 
-/** Judged as of the latest count, so that time passing cannot lower it. */
+/** The hour is measured back from the newest waiting entry, so that waiting alone cannot get under the limit. */
 function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boolean {
   const waiting = waitingEntries(brake);
   const latest = Math.max(...waiting.map(({ countedAt }) => countedAt));
@@ -41,7 +41,7 @@ function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boo
   return waiting.length > 0 && waiting.length + went.length > maxPerHour;
 }
 
-/** Over its limit counts as engaged, since whoever counted last may have died before saying so. */
+/** Over its limit counts as engaged, since the step that added the last entry may have died before it set `engagedAt`. */
 export const isEngaged = (brake: BrakeState, { settings, timing }: { settings: Settings; timing: Timing }): boolean =>
   brake.engagedAt !== undefined ||
   (settings.brake !== undefined && isOverLimit(brake, settings.brake.maxPerHour, 60 * timing.minute));

@@ -1,5 +1,3 @@
-/** Guesses at a misspelt word. */
-
 /** Comparing takes longer for a longer word, and no known one is this long. */
 const COMPARED_CHARACTERS = 64;
 

@@ -7,7 +7,7 @@ export interface Flag extends Pick<Finding, 'type' | 'resourceId' | 'action' | '
   about?: string;
 }
 
-/** The finding for `flag`. One that `record` has open keeps its id, which is why it is not announced again. */
+/** The finding for `flag`. If `record` has it open already it keeps its id, so no second event is sent. */
 export function findingOf(
   { about, ...flag }: Flag,
   record: Pick<StateRecord, 'kind' | 'name' | 'findings' | 'actors'>,

@@ -1,3 +1,4 @@
+/** The gate is the one decision of whether anything may be terminated, released or deleted. These are its types. */
 import type { Ticket } from './brake.js';
 import type { Spec, Terms } from './item.js';
 import type { Resource } from './record.js';
@@ -15,15 +16,15 @@ export type Question<S = Spec, M = unknown> = Resource<S, M> & Conditions;
 
 export type Policy = 'delete' | 'retain';
 
-/** `delete` is for what is neither an instance nor a purge, and so is of no concern to the brake. */
+/** `delete` is for what is neither an instance nor a purge, so the brake ignores it. */
 export type EndAction = 'terminate' | 'release' | 'delete' | 'purge';
 
-/** What a record has to lose, in its kind's words. */
+/** What a kind tells the gate about the thing in AWS that a record could lose. */
 export interface Stake {
   resourceId: string;
   /** When it expires, by its own item or by another's. */
   expiresAt?: number;
-  /** The digest of a `replaceToken` that has not done its work. */
+  /** The digest of a `replaceToken` whose replacement has not happened yet. */
   replaceToken?: string;
   /** It has adopted an instance, which makes `retain` its default. */
   adopter?: boolean;
@@ -36,7 +37,7 @@ export interface Stake {
  */
 export type Cause = 'removed' | 'orphaned' | 'expired' | 'replaced' | 'duplicate' | 'untracked';
 
-/** An end that the desired table asks for. */
+/** A termination, release or deletion that the desired table asks for. */
 export interface Request {
   /** Differs between one removal, expiry or token and the next. */
   id: string;
@@ -45,7 +46,7 @@ export interface Request {
   terms: Terms;
   action: EndAction;
   resourceId: string;
-  /** A mistaken script could have caused it, as it could not an expiry that came in its own time. */
+  /** A write to the table caused it, so it may be a script's mistake. An expiry that simply came due is not sudden. */
   sudden: boolean;
 }
 
@@ -61,11 +62,11 @@ export interface Hold {
 }
 
 export interface Verdict {
-  /** Absent if the table asks for no end. */
+  /** Absent if the table asks for nothing to end. */
   request?: Request;
-  /** All that holds the request, the weightiest first. */
+  /** Every reason why the request must wait, the most important first. */
   holds: Hold[];
-  /** To be kept on the record. */
+  /** The brake's ticket, which the caller stores on the record. */
   ticket?: Ticket;
 }
 

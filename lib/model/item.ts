@@ -1,4 +1,4 @@
-/** An item of the desired table, read and judged. */
+/** An item of the desired table, read and validated. */
 import type { Plain } from './attributes.js';
 import { digest } from './digest.js';
 import type { Key } from './names.js';

@@ -41,13 +41,13 @@ export interface Definition<S extends Spec = Spec, M = unknown, W extends string
   workflow: W;
   purpose: string;
   schema: z.ZodMiniType<S> & { shape: object };
-  /** What the schema cannot say. Without `settings`, what they would forbid passes. */
+  /** Validation that the schema cannot express. Without `settings`, the rules that depend on them are skipped. */
   problems?(spec: S, settings?: Settings): Problem[];
-  /** What the item says about its own deletion. */
+  /** What the item says about its own deletion, such as its `deletionPolicy`. */
   terms?(spec: S): Terms;
   /** They decide who is woken when something changes, what a deletion waits for, and the order of an apply. */
   references: ReferenceRule[];
-  /** What its record still depends on, whatever its item says by now. */
+  /** What its record still depends on, such as the cluster that it was launched in, even if the item has changed. */
   uses?(memory: M): Reference[];
   /** After this change, the items that refer to `target` are woken; with a `phase`, only those that are in it. */
   affects?(transition: Transition<M>): { target: Key; phase?: Phase }[];
@@ -55,7 +55,7 @@ export interface Definition<S extends Spec = Spec, M = unknown, W extends string
   holds?(resource: Resource<S, M>): (string | undefined)[];
   /** Asks the gate from the tables alone, for `muster pending`. `itemOf` gives any other item. */
   mayEnd?(question: Question<S, M> & { place: Place }, itemOf: (key: Key) => Reading): Verdict;
-  /** A call to end what it holds may have reached AWS. */
+  /** Whether a call to end what it has in AWS may have been sent already. */
   hasBegun?(memory: M): boolean;
   /** A metric that this change gives rise to. */
   measure?(transition: Transition<M>): [MetricName, number] | undefined;

@@ -39,7 +39,7 @@ export const executionArn = (place: Place, workflow: string, execution: string):
 export const profilePath = ({ deployment, region }: Pick<Place, 'deployment' | 'region'>): string =>
   `/muster/${deployment}/${region}/`;
 
-/** The profile kept for machines with `iamRole`. IAM is global, hence the region. */
+/** The profile that Muster makes for machines with `iamRole`. IAM is global, so the name includes the region. */
 export const roleProfileName = ({ deployment, region }: Pick<Place, 'deployment' | 'region'>, role: string): string =>
   `${deployment}-${region}-${role}`;
 

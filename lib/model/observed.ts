@@ -67,7 +67,7 @@ export interface ProfileView {
   arn: string;
   path: string;
   role?: string;
-  /** Listings do not show them. */
+  /** Absent if it came from a listing, since only GetInstanceProfile returns tags. */
   tags?: Tags;
 }
 

@@ -53,5 +53,5 @@ export interface Permissions {
   managed?: (scope: Scope) => Statement[];
 }
 
-/** A key that a batch leaves unprocessed is read by itself. */
+/** Reading by key needs both: a key that BatchGetItem leaves unprocessed is read again with GetItem. */
 export const BY_KEY = ['BatchGetItem', 'GetItem'] as const;

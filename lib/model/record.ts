@@ -1,4 +1,4 @@
-/** A row of the state table: the public status, and all that the reconciler keeps to itself. */
+/** A row of the state table: the public status, and the reconciler's private state. */
 import type { Plain } from './attributes.js';
 import type { BrakeState, Ticket } from './brake.js';
 import type { Reading, Spec, Terms } from './item.js';
@@ -33,11 +33,11 @@ export interface Failure extends Trouble {
   until?: number;
 }
 
-/** The history of one thing that is kept equal to a wish. */
+/** The history of one check: one thing in AWS, such as a set of tags, that is made to match its desired value. */
 export interface CheckState {
-  /** A digest of the wish. Another wish starts another track. */
+  /** A digest of the desired value. When that changes, this history starts afresh. */
   desiredHash: string;
-  /** It was once seen met, so that a difference is drift. */
+  /** AWS has matched the desired value before, so a difference is drift, and not an unfinished change. */
   seen?: true;
   unmetSince?: number;
   /** Writes that AWS accepted, and the time of the last. */
@@ -49,11 +49,11 @@ export interface CheckState {
 
 /** What is remembered in the same way for every kind. */
 export interface ReconcileState {
-  /** The last item seen, and a time at or after which it was known to be there. An older removal is not its own. */
+  /** The last item's hash, and when it was known to be there. A removal from before then was of an earlier item. */
   itemHash?: string;
   itemSince?: number;
   itemPaused?: true;
-  /** Those of the last valid item. */
+  /** The deletion terms of the last valid item, which still apply once the item is gone or invalid. */
   terms?: Terms;
   /** When that item was first read. */
   termsSince?: number;
@@ -73,7 +73,7 @@ export interface ReconcileState {
   /** Until then, something that Muster has asked AWS to set may still turn up, though a read does not show it. */
   lateUntil?: number;
   checks: Record<string, CheckState>;
-  /** A failure outside any one track, such as a read. */
+  /** A failure outside any one check, such as a read. */
   failure?: Failure;
   /** The last few changes of phase or reason, oldest first. */
   history?: { at: number; phase: Phase; reason?: Reason }[];
@@ -88,24 +88,24 @@ export interface Removal {
   terms?: Terms;
 }
 
-/** What a waker leaves for the workflow. */
+/** What whoever wakes a resource (the stream, an event, the sweep, a command) writes on its record for the workflow. */
 export interface Hints {
-  /** Where in the desired table's stream these hints are from. Those from before the last are dropped. */
+  /** The position in the desired table's stream of the latest hints. Hints from an earlier position are dropped. */
   heard?: string;
   removal?: Removal;
   /** The terms of the last valid item, which no workflow may have read. `at` is the second in which it went. */
   spared?: { at: number; terms: Terms };
   /** Who changed what, from CloudTrail. Dropped when the execution settles. */
   actors?: { resourceId: string; arn: string; explains?: FindingType[] }[];
-  /** Leave to reap: instance ids, or `ITEM` for a record whose item is absent. From the sweep or `muster reap`. */
+  /** A permit to reap: instance ids, or `ITEM` for a record whose item is absent. From the sweep or `muster reap`. */
   permit?: { ids: string[]; at: number };
   /** `muster approve`: the id of a ticket. */
   approved?: string;
-  /** When an older copy of this record was last written over it. */
+  /** When this record was last overwritten by an older copy, as a restore from backup does. */
   restoredAt?: number;
-  /** `muster retry`: ends every pause that follows a failure. */
+  /** `muster retry`: ends every backoff that follows a failure. */
   retryAt?: number;
-  /** Another machine is repairing this profile against a rival. Until then, this one only reports the fault. */
+  /** Another machine is repairing this profile, which something keeps breaking. Until then, this one only reports. */
   leftTo?: { machine: string; profile: string; until: number };
   /** When an execution last ended badly. */
   failedAt?: number;
@@ -115,7 +115,7 @@ export interface Hints {
 export const ITEM = 'item';
 
 export interface Lease {
-  /** The name of the execution that may write. */
+  /** The name of the one execution that may write the record. */
   holder: string;
   until: number;
   /** `new` until the holder checks in; yielded during a long wait, when any wake may take over. */
@@ -136,7 +136,7 @@ export interface Content<M = unknown> {
   describes?: string;
   findings: Finding[];
   reconcileState: ReconcileState;
-  /** The kind's own. */
+  /** Private state whose shape each kind defines. */
   memory?: M;
 }
 
@@ -155,7 +155,7 @@ export interface StateRecord<M = unknown> extends Key, Content<M>, Hints {
   execution?: string;
 }
 
-/** The row as stored. `private` is the JSON of `books` and `memory`. */
+/** The row as stored. `private` is the JSON of `reconcileState` and `memory`, under the keys in stored-names.ts. */
 type Row = Key &
   Partial<Status> &
   Omit<Partial<StateRecord>, 'status' | 'reconcileState' | 'memory'> & { private?: string };
@@ -200,7 +200,7 @@ export function parseRecord<M = unknown>(plain: Plain): StateRecord<M> {
   };
 }
 
-/** One key, as the tables have it. */
+/** An item with its record, and the deployment's pause and brake, as read from the tables. */
 export interface Resource<S = Spec, M = unknown> {
   item: Reading<S>;
   record: StateRecord<M>;
@@ -231,14 +231,14 @@ export function publicRecord({ kind, name, status, findings, updatedAt, formatVe
   return { kind, name, ...status, findings, updatedAt, formatVersion };
 }
 
-/** Maps and logs know a key by this. A known kind has no slash. */
+/** `Kind/name`, for maps and logs. An odd kind is quoted, so that a slash in it cannot make two keys look alike. */
 export const keyText = ({ kind, name }: Key): string => `${isPlainWord(kind) ? kind : JSON.stringify(kind)}/${name}`;
 
 const isPlainWord = (text: string): boolean => /^\w+$/.test(text);
 
 /** The reaper's part of the deployment's own row. */
 export interface ReaperState {
-  /** When each leave to reap of the last hour was given. */
+  /** When each permit to reap was given, over the last hour. */
   reaped: number[];
   /** The last time that a sweep found it halted. */
   haltedAt?: number;

@@ -39,7 +39,7 @@ export class Registry<D extends Definition = Definition> {
     return this.get(kind) !== undefined;
   }
 
-  /** `plain` has no nulls in its maps, as from `fromAttributes`. Without `settings`, what they would forbid passes. */
+  /** `plain` has no nulls in its maps, as from `fromAttributes`. Without `settings`, their rules are skipped. */
   read<S extends Spec = Spec>(plain: Plain | undefined, settings?: Settings): Reading<S> {
     if (!plain) return { state: 'absent' };
     const { revision } = plain;

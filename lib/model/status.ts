@@ -120,7 +120,7 @@ export interface PublicRecord extends Key, Status {
   formatVersion: number;
 }
 
-/** Why something is not as wished. */
+/** Why something is not as desired. */
 export interface Trouble {
   reason: Reason;
   message: string;

@@ -34,7 +34,7 @@ export const toTagList = (tags: Tags): { Key: string; Value: string }[] =>
 export const missingTags = (wanted: Tags, actual: Tags): Tags =>
   Object.fromEntries(Object.entries(wanted).filter(([key, value]) => tagValue(actual, key) !== value));
 
-/** The tags that say whose a resource is. */
+/** The tags that name a resource's deployment, machine and cluster. */
 export function ownerTags(deployment: string, machine: string, clusterId?: string): Tags {
   return {
     [TAG.deployment]: deployment,

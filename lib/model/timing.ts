@@ -24,7 +24,7 @@ export interface Timing {
   window: number;
   grace: number;
   sweep: number;
-  /** A wait that ends within this is sat out by an execution; a later one is left to the sweep. */
+  /** An execution waits by itself for anything due within this. For anything later it ends, and a sweep wakes it. */
   horizon: number;
 }
 

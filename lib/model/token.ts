@@ -1,6 +1,6 @@
 /**
  * A launch's ClientToken: `muster-<hash of the deployment>-<hash of the name>-<random>`, 57 characters.
- * EC2 lets nobody edit it and no copy inherits it, so it is the proof of whose an instance is.
+ * EC2 lets nobody edit it and no copy inherits it, so it proves which machine launched an instance.
  */
 import { digest } from './digest.js';
 

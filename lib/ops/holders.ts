@@ -16,7 +16,7 @@ export const machinesIn = (resources: Iterable<Resource>): MachineResource[] =>
 export const holds = ({ instance, claim }: MachineMemory = {}, { id, token }: InstanceView): boolean =>
   instance?.id === id || (token !== undefined && claim?.token === token);
 
-/** The instances that decide whether a machine could take one of `views` back: those that it holds instead. */
+/** The instances that decide whether a machine could take one of `views` back: those that its record has now. */
 export const rivalIds = (machines: MachineResource[], views: InstanceView[], place: Place): string[] =>
   machines.flatMap(({ record }) =>
     views.some((view) => isRecoverable(view, record, place)) ? (record.memory?.instance?.id ?? []) : [],

@@ -24,7 +24,7 @@ export interface AwsResource extends Match {
   rootVolume?: string;
   /** What AWS deletes this along with. It cannot be deleted alone. */
   goesWith?: string;
-  /** Of an instance. */
+  /** For an instance: it is stopped or stopping. */
   stopped?: boolean;
   /** The instance of a Spot request. */
   serves?: string;
@@ -46,7 +46,7 @@ export interface Family<D = unknown> {
   unfiltered?: boolean;
   /** It still exists for a while after AWS has agreed to delete it. */
   slow?: boolean;
-  /** Listings without which deleting it could do harm. Elsewhere AWS itself refuses a deletion that comes early. */
+  /** Types that must have been listed before it is deleted, where AWS would not itself refuse a harmful deletion. */
   needs?: ResourceType[];
   /** Leaves out what is already deleted. */
   list(scope: PassScope, filters: Filter[]): Promise<Listed<D>[]>;

@@ -42,7 +42,7 @@ const isData = ({ type }: AwsResource, rules: Rules): boolean => !rules.data && 
 const whyUntouchable = (resource: AwsResource, rules: Rules): string | undefined =>
   whySpared(resource, rules.selector, rules.spare) ?? rules.owned.get(resource.id);
 
-/** The fate of a match, from nothing but itself. */
+/** The fate of a match, before its ties to other resources are considered. */
 export function ownFate(resource: AwsResource, rules: Rules): Fate {
   const spared = whySpared(resource, rules.selector, rules.spare);
   if (spared !== undefined) return { is: 'kept', why: spared };

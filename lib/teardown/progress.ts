@@ -13,7 +13,7 @@ export const PATIENCE_SECONDS = {
   blocked: 6,
 };
 
-/** Even with progress, as when a bucket fills as fast as it is emptied. */
+/** The limit on a whole teardown, even one that makes progress, as when a bucket fills as fast as it is emptied. */
 export const LONGEST_SECONDS = 6 * 60 * 60;
 
 const LONGEST_PAUSE_SECONDS = 20;
@@ -24,7 +24,7 @@ export interface Progress {
   /** The fewest resources that any pass has found still to go. */
   fewest: number;
   advancedAt: number;
-  /** The patience that the last pass called for, and since when passes have called for it without advancing. */
+  /** The `PATIENCE_SECONDS` value that the last pass called for, and since when it has applied with no progress. */
   patience: number;
   patientSince: number;
 }

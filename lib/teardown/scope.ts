@@ -5,10 +5,10 @@ import { allPages, batchesOf } from '../model/lists.js';
 import { SECOND_MS } from '../model/timing.js';
 import type { Reach } from './types.js';
 
-/** The least pause between two passes. A pass starts with only the calls that AWS's buckets regain in this time. */
+/** The least pause between two passes. A pass starts with only the calls that AWS's rate limits regain in it. */
 export const PAUSE_SECONDS = 2;
 
-/** The buckets are shared with the account's other callers. */
+/** The part of each rate limit that a pass may use, since the account's other callers share it. */
 const SHARE = 0.8;
 
 /** Calls a second that AWS sustains. ELB, IAM and tagging publish no rate that holds for every account. */

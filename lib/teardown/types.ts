@@ -59,6 +59,7 @@ export interface FailedListing {
   transient: boolean;
 }
 
+/** Where a pass looks, and how it is paced. */
 export interface Reach {
   /** Runs just before each write, which is then sent without retries. It throws to stop the pass. */
   beforeWrite?: () => Promise<void>;

@@ -78,7 +78,7 @@ export async function run(_: string[], options: Options, session: Session): Prom
   const shutdown = new AbortController();
   const upstream = upstreamUrl && (await openUpstream(upstreamUrl, shutdown.signal));
 
-  // A seed of its own, or a second run against the same upstream would repeat the first one's client tokens.
+  // A random seed, or a second run against the same upstream would repeat the first one's client tokens.
   const cloud = new Cloud({ speed: options.speed, upstream, seed: Math.random() });
   try {
     const server = await serve(cloud, options.port ?? DEFAULT_PORT);

@@ -69,7 +69,7 @@ async function planItem({ ctx, tables, control }: OpenDeployment, item: Item, de
 
 const changesAnything = ({ action, changes }: Planned): boolean => action !== 'none' || changes.length > 0;
 
-/** Reasons that the other lines already tell. */
+/** Reasons that get no line of their own, since the other lines say as much. */
 const TOLD = new Set<Status['reason']>([undefined, 'Updating', 'PendingReplacement', 'WaitingForTurn']);
 
 function consequences({ changes, status, findings, replacement }: Planned): Span[][] {

@@ -1,4 +1,4 @@
-/** From one file's text to judged items. */
+/** From one file's text to validated items. */
 import { LineCounter, type Node, type YAMLMap, isMap, isScalar, isSeq } from 'yaml';
 import { limitProblems } from '../../client/limits.js';
 import { type Item, KINDS } from '../../kinds/index.js';

@@ -101,7 +101,7 @@ function clusterIds(resources: Resource[], place: Place): Pick<Verdicts, 'liveCl
   };
 }
 
-/** What it must pass over is added to `notChecked`. */
+/** Whatever cannot be read is added to `notChecked`. */
 export async function askDeployment(
   aws: Connection,
   name: string,

@@ -8,7 +8,7 @@ import { KARPENTER_CLAIM, KARPENTER_POOL, clusterMarks, nodeRoleOf, toolOf } fro
 import { eksClusters } from './clusters.js';
 import { type AuditFinding, type Evidence, asResources, unjudged } from './types.js';
 
-/** Each check gives its sentence for an instance that shows the sign. */
+/** One piece of evidence that an instance has leaked. */
 interface Sign {
   /** Enough by itself to make a leak likely. So are any two signs. */
   strong: boolean;

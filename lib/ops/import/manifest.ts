@@ -138,7 +138,7 @@ export function manifestOf(name: string, found: Found, target: Target): Imported
   return { item, warnings };
 }
 
-/** An interface may have an address on each of its private ones. The instance shows the primary's. */
+/** An interface may have an Elastic IP on each private address. The instance's public IP is that of the primary one. */
 function addressOf({ view, addresses }: Found, primaryId: string): string | undefined {
   const onIt = addresses.filter(({ interfaceId }) => interfaceId === primaryId);
   return onIt.find(({ publicIp }) => publicIp === view.publicIp)?.allocationId;

@@ -1,4 +1,4 @@
-/** What `muster reap` may do about an id. Anything that it cannot prove to be spare, it refuses. */
+/** What `muster reap` may do about an id. Anything that it cannot prove to be unwanted, it refuses. */
 import { dependents } from '../../engine/plan/dependents.js';
 import { isOrphanFinding } from '../../engine/plan/gate/index.js';
 import { KINDS } from '../../kinds/index.js';
@@ -23,7 +23,7 @@ import { autoScalingGroupOf } from '../tools.js';
 export type Decision =
   | { do: 'refuse'; why: string }
   | { do: 'nothing'; why: string; key?: Key; instanceId?: string }
-  /** The workflow has yet to flag it, and leave counts only if it is given after that. */
+  /** The workflow has yet to flag it, and a permit counts only if it is given after that. */
   | { do: 'awaitFlag'; key: Key }
   | { do: 'permit'; key: Key; permit: NonNullable<Hints['permit']>; instanceId?: string; retained: boolean }
   | { do: 'terminate'; instanceId: string; machine?: Key; restoreTag: boolean }
@@ -44,7 +44,7 @@ function permit(question: Question, id: string, finding: Finding | undefined): D
     return refuse(`${keyText(key)} is paused. ${cure}`);
   }
   if (!finding) return { do: 'awaitFlag', key };
-  // Leave for another duplicate may not have been used yet. Leave for the record is never renewed unasked.
+  // Keep recent permits for other duplicates, which may be unused yet. Never renew the record's permit unasked.
   const earlier = now - (record.permit?.at ?? -Infinity) < LEASE_MS ? (record.permit?.ids ?? []) : [];
   const ids = distinct([...earlier.filter((one) => one !== ITEM), id]);
   // This computer's clock may be behind the one that dated the finding.

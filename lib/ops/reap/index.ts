@@ -75,7 +75,7 @@ async function decide(ctx: Context, id: string): Promise<Decision> {
     : decision;
 }
 
-/** Decides, again once the workflow has flagged it if need be, and again before anything is ended from here. */
+/** Decides, waiting if need be for the workflow to flag it. Before this command ends anything, it decides afresh. */
 async function settle(ctx: Context, id: string, onWait: (key: Key) => void): Promise<Decision> {
   let decision = await decide(ctx, id);
   if (decision.do === 'awaitFlag') {

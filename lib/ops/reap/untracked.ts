@@ -22,9 +22,9 @@ type Order = Extract<Decision, { do: 'terminate' }>;
 
 const TRIES = 3;
 
-/** @returns whether the reads were quick and whole enough to act on. @throws if the gate says no. */
+/** @returns whether the reads are recent enough to act on, and showed the tags. @throws if the gate says no. */
 async function askGate(ctx: Context, { instanceId, machine }: Order): Promise<boolean> {
-  // One that is no machine's is judged as that of a machine with neither item nor record.
+  // With no machine to ask about, use a name that no item can have: the gate then finds neither item nor record.
   const key = machine ?? { kind: 'Machine', name: `:${instanceId}` };
   const recorded = (await readResource<Machine, MachineMemory>(ctx, key)).record.memory?.instance;
   const began = ctx.now();

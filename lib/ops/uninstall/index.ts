@@ -77,7 +77,7 @@ export async function readRemains(aws: Connection, place: Place): Promise<Remain
   };
 }
 
-/** As the workflow does it: the mark goes on before the tags come off, and the instance is last. */
+/** The mark goes on before the owner's tags come off, and the instance is last, so that a second run can finish it. */
 async function release(aws: Connection, { deployment }: Place, view: InstanceView): Promise<void> {
   const idsOf = (parts: { id: string }[]): string[] => parts.map(({ id }) => id);
   const attached = [

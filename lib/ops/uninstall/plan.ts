@@ -34,7 +34,7 @@ export interface Remains {
   instances: InstanceView[];
   /** Those on the deployment's path, with their tags. */
   profiles: ProfileView[];
-  /** What it can only tell of. */
+  /** What uninstall cannot remove, and only reports. */
   beyond: Step[];
 }
 
@@ -59,7 +59,7 @@ interface Running {
 const machineRecords = ({ records }: Remains): StateRecord<MachineMemory>[] =>
   records.filter(({ kind }) => kind === 'Machine') as StateRecord<MachineMemory>[];
 
-/** One that is marked released and still has the deployment's tag is a release that was cut short. */
+/** The deployment's live instances. One marked released that still has its tag counts: that release was cut short. */
 function runningIn(remains: Remains): Running[] {
   const { instances, place } = remains;
   const records = machineRecords(remains);

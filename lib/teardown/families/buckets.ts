@@ -39,7 +39,7 @@ async function describe(anywhere: PassScope, { Name, BucketRegion }: Bucket): Pr
   }
 }
 
-/** Always takes the first page, which deleting renews. An unversioned object is listed as the version `null`. */
+/** Rereads the first page, which deleting refills. An unversioned object is listed as the version `null`. */
 async function empty(scope: PassScope, Bucket: string): Promise<void> {
   let markers = {};
   for (;;) {

@@ -19,7 +19,7 @@ export const NEAR_INTERFACES: ResourceType[] = [
   'network-interface',
 ];
 
-/** Only its description says whose a managed interface is. That matters once its owner is no longer listed. */
+/** Only its description names a managed interface's owner. That matters once its owner is no longer listed. */
 function ownerOf({ RequesterManaged, Status, Description = '' }: NetworkInterface, region: string): string | undefined {
   if (!RequesterManaged || Status === 'available') return undefined;
   if (Description.startsWith('ELB ')) return balancerKey(region, Description.slice('ELB '.length));

@@ -36,7 +36,7 @@ function tagFiltersFor(filters: Filter[]): TagFilter[] {
     .map(([Key, Values]) => ({ Key, Values: Values?.every((value) => PLAIN.test(value)) ? Values : undefined }));
 }
 
-/** The tagging API goes on listing what is deleted, so its word is never waited on, only passed on. */
+/** The tagging API goes on listing what is deleted, so these are only reported, and never waited for. */
 export const others: Family = {
   type: 'other',
   async list(scope, filters) {
