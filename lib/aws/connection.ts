@@ -21,7 +21,7 @@ interface ClientOptions {
 // The SDK waits for ever by default, and without `throwOnRequestTimeout` it only warns.
 const TIMEOUTS = { connectionTimeout: 5000, requestTimeout: 25_000, throwOnRequestTimeout: true };
 
-// A pooled socket can die while Lambda freezes the function. A call with no retry would fail on it, so it opens its own.
+// A pooled socket can die while Lambda freezes the function. A call with no retry to hide that opens its own.
 const UNPOOLED = { ...TIMEOUTS, httpAgent: { keepAlive: false }, httpsAgent: { keepAlive: false } };
 
 const clients = new WeakMap<Connection, Map<unknown, Map<string, unknown>>>();

@@ -41,7 +41,7 @@ function isOverLimit(brake: BrakeState, maxPerHour: number, hourMs: number): boo
   return waiting.length > 0 && waiting.length + went.length > maxPerHour;
 }
 
-/** Over its limit counts as engaged, since the step that added the last entry may have died before it set `engagedAt`. */
+/** Over its limit counts as engaged, since the step that counted last may have died before it set `engagedAt`. */
 export const isEngaged = (brake: BrakeState, { settings, timing }: { settings: Settings; timing: Timing }): boolean =>
   brake.engagedAt !== undefined ||
   (settings.brake !== undefined && isOverLimit(brake, settings.brake.maxPerHour, 60 * timing.minute));

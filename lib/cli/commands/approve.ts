@@ -17,7 +17,7 @@ async function readLine({ stdin }: Session): Promise<string> {
   return text.split('\n')[0]!;
 }
 
-/** Asks on a terminal. A pipe is never read, so that unrelated input cannot answer. @throws unless the answer is yes. */
+/** Asks on a terminal. A pipe is never read, so that other input cannot answer. @throws unless the answer is yes. */
 async function confirm(session: Session, question: string): Promise<void> {
   if (!session.stdin.isTTY || !session.stderr.isTTY) {
     throw new Error('There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.');
