@@ -4,7 +4,7 @@ import { KINDS } from '../kinds/index.js';
 /** For editors: one document of a manifest, which is an item or a list of them. `muster validate` checks more. */
 export function manifestJsonSchema(): Record<string, unknown> {
   const definitions = KINDS.names.map((kind) => {
-    const { $schema: _, ...schema } = z.toJSONSchema(KINDS.get(kind)!.schema, {
+    const { $schema: _, ...schema } = z.toJSONSchema(KINDS.get(kind)!.schema(), {
       target: 'draft-7',
       io: 'input',
       unrepresentable: 'any',

@@ -33,7 +33,7 @@ interface WriteCondition {
 
 function unchangedSince({ key, before }: Write): WriteCondition {
   if (!before) return { ConditionExpression: 'attribute_not_exists(#n)', ExpressionAttributeNames: { '#n': 'name' } };
-  const known = Object.keys(KINDS.get(key.kind)?.schema.shape ?? { name: true });
+  const known = Object.keys(KINDS.get(key.kind)?.schema().shape ?? { name: true });
   const names = [...new Set([...known, ...Object.keys(before)])].slice(0, MAX_COMPARED);
   const tests = names.map((name, at) => (before[name] ? `#a${at} = :a${at}` : `attribute_not_exists(#a${at})`));
   return {

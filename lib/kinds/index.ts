@@ -12,6 +12,6 @@ type Registered = (typeof KINDS.all)[number];
 export type Kind = Registered['kind'];
 export type WorkflowName = Registered['workflow'];
 /** A valid item of any kind. */
-export type Item = z.output<Registered['schema']>;
+export type Item = z.output<ReturnType<Registered['schema']>>;
 
 export const WORKFLOW_NAMES = KINDS.all.map(({ workflow }) => workflow);

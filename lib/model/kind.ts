@@ -40,7 +40,7 @@ export interface Definition<S extends Spec = Spec, M = unknown, W extends string
   /** The name of its function, and of that function's state machine. */
   workflow: W;
   purpose: string;
-  schema: z.ZodMiniType<S> & { shape: object };
+  schema(): z.ZodMiniType<S> & { shape: object };
   /** Validation that the schema cannot express. Without `settings`, the rules that depend on them are skipped. */
   problems?(spec: S, settings?: Settings): Problem[];
   /** What the item says about its own deletion, such as its `deletionPolicy`. */

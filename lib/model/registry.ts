@@ -51,8 +51,8 @@ export class Registry<D extends Definition = Definition> {
     const invalid = (problems: Problem[]): Reading<S> => ({ ...present, state: 'invalid', problems });
     const definition = this.get(plain.kind);
     if (!definition) return invalid([kindProblem(plain.kind, this.names)]);
-    const { data: spec, error } = definition.schema.safeParse(plain, { reportInput: true });
-    if (error) return invalid(explain(error.issues, definition.schema));
+    const { data: spec, error } = definition.schema().safeParse(plain, { reportInput: true });
+    if (error) return invalid(explain(error.issues, definition.schema()));
     const problems = [...protoProblems(plain), ...(definition.problems?.(spec, settings) ?? [])];
     if (problems.length > 0) return invalid(problems);
     return { ...present, state: 'valid', spec: spec as S, terms: definition.terms?.(spec) ?? {} };

@@ -86,7 +86,7 @@ export const SURVEY_ACTIONS: string[] = [...new Set(ALL.flatMap((family) => fami
 export const INSPECT_ACTIONS: string[] = [...new Set(ALL.flatMap((family) => family.inspect ?? []))].sort();
 
 /** By service prefix. */
-export const DELETE_ACTIONS: Record<string, { action: string }[]> = {};
+export const DELETE_ACTIONS: Record<string, string[]> = {};
 for (const action of new Set(ALL.flatMap((family) => family.remove))) {
-  (DELETE_ACTIONS[action.split(':')[0]!] ??= []).push({ action });
+  (DELETE_ACTIONS[action.split(':')[0]!] ??= []).push(action);
 }

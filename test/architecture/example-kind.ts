@@ -12,7 +12,7 @@ import { ensure } from '../../lib/engine/plan/check.js';
 import { mayEnd } from '../../lib/engine/plan/gate/index.js';
 import { applyVerdict, planHeld } from '../../lib/engine/plan/gate/verdict.js';
 import type { Action, Plan, PlanInput } from '../../lib/engine/plan/types.js';
-import { common, itemName, optional } from '../../lib/model/fields.js';
+import { common, itemName, itemSchema, optional } from '../../lib/model/fields.js';
 import { type Question, type Verdict, granted } from '../../lib/model/gate.js';
 import type { Definition } from '../../lib/model/kind.js';
 import type { Place } from '../../lib/model/names.js';
@@ -23,14 +23,14 @@ import { readResource } from '../../lib/store/records.js';
 
 // 1. The item that users write, what its record remembers, what is read, and what can be done.
 
-const schema = z.strictObject({
+const schema = itemSchema(() => ({
   kind: z.literal('Parameter'),
   ...common,
   value: z.string().check(z.minLength(1), z.maxLength(1024)),
   cluster: optional(itemName, 'The Cluster that it belongs to.'),
-});
+}));
 
-type Parameter = z.output<typeof schema>;
+type Parameter = z.output<ReturnType<typeof schema>>;
 type Memory = { cluster?: string };
 type Observed = { value?: string; clusterPhase?: string };
 type ParameterAction = Action & ({ step: 'Put'; value: string } | { step: 'Delete' });

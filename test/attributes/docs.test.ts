@@ -23,7 +23,7 @@ function attributesOf(schema) {
 }
 
 it.each(KINDS.names)('has every attribute of a %s in its tables', (kind) => {
-  const attributes = attributesOf(z.toJSONSchema(KINDS.get(kind).schema, { unrepresentable: 'any' }));
+  const attributes = attributesOf(z.toJSONSchema(KINDS.get(kind).schema(), { unrepresentable: 'any' }));
   expect(attributes).toContain('tags');
   expect(notIn(tablesOf('Every kind', kind), attributes)).toEqual([]);
 });

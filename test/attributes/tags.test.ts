@@ -109,7 +109,7 @@ it('turns metadata tags off and on in the same edit as a key that they forbid', 
 
 it('reads NULL as absent at every level, and a string set as a list', async () => {
   const world = await createWorld();
-  const nulls = Object.fromEntries(Object.keys(machineSchema.shape).map((name) => [name, null]));
+  const nulls = Object.fromEntries(Object.keys(machineSchema().shape).map((name) => [name, null]));
   const item = {
     ...nulls,
     ...WEB,

@@ -53,7 +53,7 @@ it("maps Terraform's arguments to attributes that exist", () => {
   const [, table = ''] = readFileSync('docs/terraform.md', 'utf8').split(/^\| (?:`aws_instance`|In Terraform) .*/m);
   const attributes = table.split('\n').flatMap((row) => row.split('|')[2]?.match(/(?<=`)\w+(?=`)/g) ?? []);
   expect(attributes.length).toBeGreaterThan(20);
-  expect(attributes.filter((name) => !(name in machineSchema.shape))).toEqual([]);
+  expect(attributes.filter((name) => !(name in machineSchema().shape))).toEqual([]);
 });
 
 it('audits as the page shows', async () => {

@@ -69,7 +69,7 @@ describe('a teardown', () => {
     expect(asked.size).toBeGreaterThan(20);
 
     await build.tearDown({ data: true });
-    const deletions = Object.values(DELETE_ACTIONS).flatMap((list) => list.map(({ action }) => action));
+    const deletions = Object.values(DELETE_ACTIONS).flat();
     expect([...SURVEY_ACTIONS, ...INSPECT_ACTIONS, ...deletions]).toEqual(expect.arrayContaining([...asked]));
   });
 

@@ -32,7 +32,7 @@ function plainItem(node: YAMLMap, reader: ValueReader): Plain {
   const written = reader.entriesOf(node).get('kind')?.value;
   const word = isScalar(written) ? written.source?.toLowerCase() : undefined;
   const kind = KINDS.names.find((one) => one.toLowerCase() === word);
-  const plain = reader.read(node, kind ? expectedOf(KINDS.get(kind)!.schema) : []) as Plain;
+  const plain = reader.read(node, kind ? expectedOf(KINDS.get(kind)!.schema()) : []) as Plain;
   if (typeof plain.expiresAt === 'string') plain.expiresAt = isoTime(plain.expiresAt);
   return kind ? { ...plain, kind } : plain;
 }

@@ -21,11 +21,7 @@ const sharedTags = ({ place, settings }: Scope): Statement =>
 const purge = ({ place }: Scope): Statement[] => [
   allow(INSPECT_ACTIONS, ['*']),
   ...Object.entries(DELETE_ACTIONS).map(([service, deletes]) =>
-    allow(
-      deletes.map(({ action }) => action),
-      ['*'],
-      REGIONAL_SERVICES.includes(service) ? inRegion(place) : undefined,
-    ),
+    allow(deletes, ['*'], REGIONAL_SERVICES.includes(service) ? inRegion(place) : undefined),
   ),
 ];
 

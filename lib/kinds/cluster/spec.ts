@@ -1,7 +1,7 @@
 /** A Cluster item: its schema, its defaults, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
 import { digest } from '../../model/digest.js';
-import { common, expiresAt, matching, optional, tags } from '../../model/fields.js';
+import { common, expiresAt, itemSchema, matching, optional, tags } from '../../model/fields.js';
 import type { Place } from '../../model/names.js';
 import { type Problem, problem } from '../../model/problems.js';
 import { type Settings, matchesAny } from '../../model/settings.js';
@@ -26,7 +26,7 @@ const purge = z.strictObject({
   ),
 });
 
-export const clusterSchema = z.strictObject({
+export const clusterSchema = itemSchema(() => ({
   kind: z.literal('Cluster'),
   ...common,
   tags: optional(tags, 'Inherited by its machines, whose own win.'),
@@ -44,9 +44,9 @@ export const clusterSchema = z.strictObject({
     'On deletion, also delete what carries its tags.',
   ),
   expiresAt,
-});
+}));
 
-export type Cluster = z.output<typeof clusterSchema>;
+export type Cluster = z.output<ReturnType<typeof clusterSchema>>;
 
 export function clusterIdOf(cluster: Pick<Cluster, 'name' | 'clusterId'>, place: Place): string {
   return (

@@ -6,6 +6,7 @@ import {
   deletionPolicy,
   expiresAt,
   itemName,
+  itemSchema,
   listOf,
   matching,
   optional,
@@ -49,7 +50,7 @@ const launchTemplate = z.strictObject({
   ),
 });
 
-export const machineSchema = z.strictObject({
+export const machineSchema = itemSchema(() => ({
   kind: z.literal('Machine'),
   ...common,
   imageId: optional(
@@ -110,9 +111,9 @@ export const machineSchema = z.strictObject({
   deletionPolicy,
   adopt: optional(awsId('i', 'an instance'), 'An instance tagged muster:adoptable, used once instead of a launch.'),
   expiresAt,
-});
+}));
 
-export type Machine = z.output<typeof machineSchema>;
+export type Machine = z.output<ReturnType<typeof machineSchema>>;
 export type Disk = NonNullable<Machine['rootVolume']>;
 export type Volume = z.output<typeof volume>;
 

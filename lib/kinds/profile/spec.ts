@@ -1,19 +1,19 @@
 /** An InstanceProfile item: its schema, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
-import { common, deletionPolicy, optional, roleName, tags } from '../../model/fields.js';
+import { common, deletionPolicy, itemSchema, optional, roleName, tags } from '../../model/fields.js';
 import type { Problem } from '../../model/problems.js';
 import { type Settings, roleProblems } from '../../model/settings.js';
 import { tagCountProblems, tagProblems } from '../../model/tags.js';
 
-export const profileSchema = z.strictObject({
+export const profileSchema = itemSchema(() => ({
   kind: z.literal('InstanceProfile'),
   ...common,
   role: roleName,
   tags: optional(tags, "The profile's tags."),
   deletionPolicy,
-});
+}));
 
-export type InstanceProfile = z.output<typeof profileSchema>;
+export type InstanceProfile = z.output<ReturnType<typeof profileSchema>>;
 
 export function profileProblems(profile: InstanceProfile, settings?: Settings): Problem[] {
   const tags = profile.tags ?? {};

@@ -120,10 +120,10 @@ export async function askDeployment(
   const instances = [...listing.instances.values()];
   const standingOf = standingsOf(machinesIn(resources), place, listing.instances);
   const ours = instances.filter(
-    (view) => looksOurs(view, place) || (standingOf(view) !== 'stray' && !isMarkedReleased(view)),
+    (view) => looksOurs(view, place) || (standingOf(view) !== 'orphan' && !isMarkedReleased(view)),
   );
   // A record that cannot be read may hold any of them.
-  const untracked = listing.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'stray');
+  const untracked = listing.broken.size > 0 ? [] : ours.filter((view) => isLive(view) && standingOf(view) === 'orphan');
   return {
     findings: [
       ...(await plannedFlags(ctx, listing, notChecked)).map((flag) => planned(flag, place)),

@@ -82,7 +82,7 @@ function ownVolumes({ view, volumes }: Found, warn: Warn): Machine['volumes'] {
     if (device === view.rootDevice) return [];
     const entry = { device, volumeId: id };
     let why: string | undefined;
-    if (/^a\d*$/.test(deviceSlot(device)) || !machineSchema.shape.volumes.safeParse([entry]).success)
+    if (/^a\d*$/.test(deviceSlot(device)) || !machineSchema().shape.volumes.safeParse([entry]).success)
       why = 'has a device name that an item cannot hold';
     else if ((volumes.get(id)?.attachments.length ?? 0) > 1) why = 'is attached to other instances too';
     else if (deleteOnTermination) why = 'is set to be deleted with the instance, which naming it would change';

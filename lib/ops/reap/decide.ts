@@ -100,7 +100,7 @@ export function decideInstance(view: InstanceView, input: ReapInput, rivals: Map
     const isIt = ({ type, resourceId }: Finding): boolean => type === 'DuplicateInstance' && resourceId === id;
     return permit({ ...input, ...twin }, id, twin.record.findings.find(isIt));
   }
-  if (standingsOf(machines, place, rivals)(view) !== 'stray')
+  if (standingsOf(machines, place, rivals)(view) !== 'orphan')
     return refuse(`A machine is about to take ${id}. See muster get.`);
   const machine = machines.find(({ record }) => isOwn(view, { ...place, name: record.name }))?.record;
   return { do: 'terminate', instanceId: id, machine, restoreTag: tagValue(tags, TAG.deployment) !== place.deployment };

@@ -40,8 +40,8 @@ const watchedKey = (tags: Tags, { watch }: Settings): string | undefined =>
 export const isWatched = ({ tags }: InstanceView, settings: Settings): boolean =>
   tagValue(tags, TAG.deployment) === undefined && watchedKey(tags, settings) !== undefined;
 
-/** `mendable`: a machine takes it back as soon as its item is valid. */
-export type Standing = 'accounted' | 'mendable' | 'stray';
+/** `recoverable`: a machine takes it back as soon as its item is valid. */
+export type Standing = 'accounted' | 'recoverable' | 'orphan';
 
 /**
  * Tells whether some machine tracks an instance, or will deal with it.
@@ -72,8 +72,8 @@ export function standingsOf(
     if (retired.has(token) && !isOnlyMarked(view, place)) return 'accounted';
     const owner = byOwnership.get(isAdopted(view) ? tagValue(tags, TAG.machine) : prefixOfToken(token));
     if (!owner || !couldTakeBack(view, owner, instances.get(owner.record.memory?.instance?.id ?? ''), place))
-      return 'stray';
-    return owner.item.state === 'valid' && owner.record.status.phase !== 'Invalid' ? 'accounted' : 'mendable';
+      return 'orphan';
+    return owner.item.state === 'valid' && owner.record.status.phase !== 'Invalid' ? 'accounted' : 'recoverable';
   };
 }
 
@@ -83,7 +83,7 @@ function ownFlag({ id, token, tags }: InstanceView, standing: Standing, { deploy
     ? 'was launched by this deployment'
     : "has this deployment's tags";
   const fate =
-    standing === 'mendable'
+    standing === 'recoverable'
       ? 'Its machine takes it back once its item is valid.'
       : tagValue(tags, TAG.released) === undefined
         ? `Muster will not end it unasked: muster reap ${id} does.`
