@@ -5,7 +5,7 @@ import { bundleFunctions } from '../scripts/bundle.js';
 import { invoke } from './invoke.js';
 import { type Row, median } from './row.js';
 
-const RUNS = 11;
+const RUNS = 41;
 const SCRATCH = '.cache/bench';
 
 export async function importRows(): Promise<Row[]> {
