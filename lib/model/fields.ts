@@ -21,7 +21,7 @@ export function optional<T extends z.ZodMiniType>(schema: T, description: string
 }
 
 /** Builds the schema at its first use. That is a tenth of a function's start, and many invocations never need it. */
-export function itemSchema<Shape extends z.core.$ZodLooseShape>(shape: () => Shape) {
+export function lazyObject<Shape extends z.core.$ZodLooseShape>(shape: () => Shape) {
   let schema: z.ZodMiniObject<Shape, z.core.$strict> | undefined;
   return () => (schema ??= z.strictObject(shape()));
 }
@@ -30,16 +30,11 @@ export const itemName = matching(/^[A-Za-z0-9._-]{1,63}$/, '1 to 63 of A-Z a-z 0
 export const roleName = matching(/^[\w+=,.@-]{1,64}$/, "a role's name, with no ARN or path");
 export const tags = z.record(z.string(), z.string());
 
-export const expiresAt = optional(
-  z.union(
-    [
-      z.iso.datetime({ offset: true, error: 'must be an ISO 8601 time with a zone, such as 2030-01-31T18:00:00Z' }),
-      z.iso.datetime({ offset: true, precision: -1 }),
-    ],
-    'must be an ISO 8601 time with a zone, such as 2030-01-31T18:00:00Z',
-  ),
-  'After this time the item counts as deleted.',
-);
+export function expiresAt() {
+  const error = 'must be an ISO 8601 time with a zone, such as 2030-01-31T18:00:00Z';
+  const forms = [z.iso.datetime({ offset: true, error }), z.iso.datetime({ offset: true, precision: -1 })] as const;
+  return optional(z.union(forms, error), 'After this time the item counts as deleted.');
+}
 
 export const deletionPolicy = optional(z.enum(['delete', 'retain']), 'With retain, deletion leaves it in AWS.');
 

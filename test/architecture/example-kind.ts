@@ -12,7 +12,7 @@ import { ensure } from '../../lib/engine/plan/check.js';
 import { mayEnd } from '../../lib/engine/plan/gate/index.js';
 import { applyVerdict, planHeld } from '../../lib/engine/plan/gate/verdict.js';
 import type { Action, Plan, PlanInput } from '../../lib/engine/plan/types.js';
-import { common, itemName, itemSchema, optional } from '../../lib/model/fields.js';
+import { common, itemName, lazyObject, optional } from '../../lib/model/fields.js';
 import { type Question, type Verdict, granted } from '../../lib/model/gate.js';
 import type { Definition } from '../../lib/model/kind.js';
 import type { Place } from '../../lib/model/names.js';
@@ -23,7 +23,7 @@ import { readResource } from '../../lib/store/records.js';
 
 // 1. The item that users write, what its record remembers, what is read, and what can be done.
 
-const schema = itemSchema(() => ({
+const schema = lazyObject(() => ({
   kind: z.literal('Parameter'),
   ...common,
   value: z.string().check(z.minLength(1), z.maxLength(1024)),

@@ -1,7 +1,7 @@
 /** A Cluster item: its schema, its defaults, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
 import { digest } from '../../model/digest.js';
-import { common, expiresAt, itemSchema, matching, optional, tags } from '../../model/fields.js';
+import { common, expiresAt, lazyObject, matching, optional, tags } from '../../model/fields.js';
 import type { Place } from '../../model/names.js';
 import { type Problem, problem } from '../../model/problems.js';
 import { type Settings, matchesAny } from '../../model/settings.js';
@@ -12,7 +12,7 @@ const MAX_SHARED = 100;
 export const SHARED_ID = /^(subnet|sg|rtb|vpc)-[0-9a-f]{8,17}$/;
 const sharedId = matching(SHARED_ID, 'the id of a subnet, security group, route table or VPC');
 
-const purge = z.strictObject({
+const purge = lazyObject(() => ({
   data: z.optional(z.boolean()),
   alsoMatch: z.optional(
     z
@@ -24,9 +24,9 @@ const purge = z.strictObject({
       )
       .check(z.maxLength(10)),
   ),
-});
+}));
 
-export const clusterSchema = itemSchema(() => ({
+export const clusterSchema = lazyObject(() => ({
   kind: z.literal('Cluster'),
   ...common,
   tags: optional(tags, 'Inherited by its machines, whose own win.'),
@@ -40,10 +40,10 @@ export const clusterSchema = itemSchema(() => ({
     'Defaults to the name and a suffix computed from the account, region, deployment and name.',
   ),
   purge: optional(
-    z.union([z.boolean(), purge], 'must be true, false or a map'),
+    z.union([z.boolean(), purge()], 'must be true, false or a map'),
     'On deletion, also delete what carries its tags.',
   ),
-  expiresAt,
+  expiresAt: expiresAt(),
 }));
 
 export type Cluster = z.output<ReturnType<typeof clusterSchema>>;

@@ -6,7 +6,7 @@ import {
   deletionPolicy,
   expiresAt,
   itemName,
-  itemSchema,
+  lazyObject,
   listOf,
   matching,
   optional,
@@ -20,10 +20,10 @@ export const SSM_PREFIX = 'resolve:ssm:';
 const oneOrList = <T extends z.ZodMiniType>(entry: T, what: string) =>
   z.union([entry, listOf(entry, 20)], `must be ${what} or a list of them`);
 
-const subnetId = awsId('subnet', 'a subnet');
-const securityGroupIds = listOf(awsId('sg', 'a security group'), 16);
+const subnetId = () => awsId('subnet', 'a subnet');
+const securityGroupIds = () => listOf(awsId('sg', 'a security group'), 16);
 
-const disk = {
+const disk = () => ({
   sizeGiB: z.optional(wholeNumber(1, 65_536)),
   type: z.optional(z.enum(['gp3', 'gp3a', 'gp2', 'io1', 'io2', 'io2a', 'st1', 'sc1', 'standard'])),
   iops: z.optional(wholeNumber(100, 256_000)),
@@ -31,15 +31,15 @@ const disk = {
   kmsKeyId: z.optional(matching(/^[\w:/-]{1,2048}$/, "a KMS key's id, alias or ARN")),
   encrypted: z.optional(z.boolean()),
   deleteOnTermination: z.optional(z.boolean()),
-};
-
-const volume = z.strictObject({
-  device: matching(/^(\/dev\/)?(sd|xvd|hd)[a-z]{1,2}\d{0,2}$/, 'a device name such as /dev/sdf'),
-  volumeId: z.optional(awsId('vol', 'a volume')),
-  ...disk,
 });
 
-const launchTemplate = z.strictObject({
+const volume = lazyObject(() => ({
+  device: matching(/^(\/dev\/)?(sd|xvd|hd)[a-z]{1,2}\d{0,2}$/, 'a device name such as /dev/sdf'),
+  volumeId: z.optional(awsId('vol', 'a volume')),
+  ...disk(),
+}));
+
+const launchTemplate = lazyObject(() => ({
   id: z.optional(awsId('lt', 'a launch template')),
   name: z.optional(matching(/^[\w().\-/]{3,128}$/, "a launch template's name")),
   version: z.optional(
@@ -48,9 +48,9 @@ const launchTemplate = z.strictObject({
       'must be a number, $Latest or $Default',
     ),
   ),
-});
+}));
 
-export const machineSchema = itemSchema(() => ({
+export const machineSchema = lazyObject(() => ({
   kind: z.literal('Machine'),
   ...common,
   imageId: optional(
@@ -65,8 +65,8 @@ export const machineSchema = itemSchema(() => ({
     'One type, or a list tried in order when capacity is short.',
   ),
   allowRestart: optional(z.boolean(), 'Lets Muster stop and start the instance to change its type.'),
-  subnetId: optional(oneOrList(subnetId, 'a subnet id'), 'One subnet, or a list tried in order.'),
-  securityGroupIds: optional(securityGroupIds, "The primary interface's security groups."),
+  subnetId: optional(oneOrList(subnetId(), 'a subnet id'), 'One subnet, or a list tried in order.'),
+  securityGroupIds: optional(securityGroupIds(), "The primary interface's security groups."),
   sourceDestCheck: optional(z.boolean(), 'False for a router or NAT instance.'),
   monitoring: optional(z.boolean(), 'Detailed CloudWatch monitoring.'),
   terminationProtection: optional(z.boolean(), 'While true, deletion and replacement are refused and reported.'),
@@ -86,11 +86,13 @@ export const machineSchema = itemSchema(() => ({
   tags: optional(tags, 'For the instance, and the interfaces and volumes that its launch creates.'),
   cluster: optional(itemName, "A Cluster's name. An edit needs replacement."),
   power: optional(z.enum(['running', 'stopped']), 'Left out, the instance may be started and stopped by hand.'),
-  rootVolume: optional(z.strictObject(disk), 'The root volume. It grows in place.'),
-  volumes: optional(z.array(volume).check(z.maxLength(24)), 'Further volumes: new ones, or your own by volumeId.'),
+  rootVolume: optional(z.strictObject(disk()), 'The root volume. It grows in place.'),
+  volumes: optional(z.array(volume()).check(z.maxLength(24)), 'Further volumes: new ones, or your own by volumeId.'),
   elasticIp: optional(awsId('eipalloc', 'an allocation'), 'Your own address. It is never released.'),
   networkInterfaces: optional(
-    z.array(z.strictObject({ subnetId, securityGroupIds: z.optional(securityGroupIds) })).check(z.maxLength(14)),
+    z
+      .array(z.strictObject({ subnetId: subnetId(), securityGroupIds: z.optional(securityGroupIds()) }))
+      .check(z.maxLength(14)),
     'Further interfaces. An edit needs replacement.',
   ),
   userData: optional(
@@ -102,7 +104,7 @@ export const machineSchema = itemSchema(() => ({
   publicIp: optional(z.boolean(), "Overrides the subnet's choice of a public address. An edit needs replacement."),
   privateIp: optional(z.ipv4('must be an IPv4 address such as 10.0.0.10'), 'An edit needs replacement.'),
   spot: optional(z.boolean(), 'A one-time Spot request. An edit needs replacement.'),
-  launchTemplate: optional(launchTemplate, 'Supplies all that is not set here. An edit needs replacement.'),
+  launchTemplate: optional(launchTemplate(), 'Supplies all that is not set here. An edit needs replacement.'),
   replaceToken: optional(
     z.string().check(z.minLength(1), z.maxLength(1024)),
     'A string not used before replaces the instance, old one first.',
@@ -110,12 +112,12 @@ export const machineSchema = itemSchema(() => ({
   onLoss: optional(z.enum(['replace', 'report']), 'What to do when the instance is terminated from outside.'),
   deletionPolicy,
   adopt: optional(awsId('i', 'an instance'), 'An instance tagged muster:adoptable, used once instead of a launch.'),
-  expiresAt,
+  expiresAt: expiresAt(),
 }));
 
 export type Machine = z.output<ReturnType<typeof machineSchema>>;
 export type Disk = NonNullable<Machine['rootVolume']>;
-export type Volume = z.output<typeof volume>;
+export type Volume = z.output<ReturnType<typeof volume>>;
 
 export const asList = (value: string | string[] | undefined): string[] =>
   typeof value === 'string' ? [value] : (value ?? []);

@@ -1,11 +1,11 @@
 /** An InstanceProfile item: its schema, and the checks that a schema cannot express. */
 import * as z from 'zod/mini';
-import { common, deletionPolicy, itemSchema, optional, roleName, tags } from '../../model/fields.js';
+import { common, deletionPolicy, lazyObject, optional, roleName, tags } from '../../model/fields.js';
 import type { Problem } from '../../model/problems.js';
 import { type Settings, roleProblems } from '../../model/settings.js';
 import { tagCountProblems, tagProblems } from '../../model/tags.js';
 
-export const profileSchema = itemSchema(() => ({
+export const profileSchema = lazyObject(() => ({
   kind: z.literal('InstanceProfile'),
   ...common,
   role: roleName,
