@@ -5,7 +5,8 @@ import {
   type InstanceAttribute,
   type InstanceAttributeName,
 } from '@aws-sdk/client-ec2';
-import { fromTagList } from '../../model/tags.js';
+import { quote } from '../../model/problems.js';
+import { fromTagList, tagValue } from '../../model/tags.js';
 import { type Family, by, present, tiedTo, vpcsOf } from '../family.js';
 import { ec2Pages } from '../scope.js';
 
@@ -25,13 +26,24 @@ export const instances: Family = {
           NetworkInterfaces: interfaces = [],
           SecurityGroups: groups = [],
         } = instance;
+        const tags = fromTagList(instance.Tags);
+        const scalingGroup = tagValue(tags, 'aws:autoscaling:groupName');
+        // A group that stays still needs its launch template, which EC2 would delete from under it.
+        const template = scalingGroup && tagValue(tags, 'aws:ec2launchtemplate:id');
         return {
           id: instance.InstanceId!,
-          tags: fromTagList(instance.Tags),
+          tags,
+          // A replacement can take minutes to appear, and a teardown would have called itself finished by then.
+          obstacle: scalingGroup && `belongs to the Auto Scaling group ${quote(scalingGroup)}, which would replace it`,
           going: instance.State?.Name === 'shutting-down',
           stopped: instance.State?.Name === 'stopping' || instance.State?.Name === 'stopped',
           vpcId: instance.VpcId,
-          holds: present(instance.SubnetId, instance.IamInstanceProfile?.Arn, ...groups.map(({ GroupId }) => GroupId)),
+          holds: present(
+            instance.SubnetId,
+            instance.IamInstanceProfile?.Arn,
+            template,
+            ...groups.map(({ GroupId }) => GroupId),
+          ),
           takes: present(
             ...disks.filter(({ Ebs }) => Ebs?.DeleteOnTermination).map(({ Ebs }) => Ebs?.VolumeId),
             ...interfaces
