@@ -49,6 +49,7 @@ export class Triggers extends Construct {
       target: functions[DRIFT_QUEUE.reader],
       eventSourceArn: driftQueue.queueArn,
       batchSize: DRIFT_QUEUE.batchSize,
+      // Given even when it is 0: an update that leaves it out may keep the window of a deployed mapping.
       maxBatchingWindow: Duration.seconds(DRIFT_QUEUE.batchWindowSeconds),
       reportBatchItemFailures: true,
     });

@@ -41,8 +41,9 @@ export const TABLES = {
 /** Every rule targets this queue, whose reader gives partial batch responses. */
 export const DRIFT_QUEUE = {
   reader: 'drift',
-  batchSize: 100,
-  batchWindowSeconds: 1,
+  // With any window, Lambda may wait 20 s on a quiet queue. Without one, it allows a batch of at most 10.
+  batchSize: 10,
+  batchWindowSeconds: 0,
   visibilitySeconds: 6 * FUNCTIONS.drift.timeoutSeconds,
   maxReceives: 5,
 } as const;

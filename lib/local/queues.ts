@@ -24,6 +24,13 @@ export interface Consumer {
 
 const TRACKED = 'queue messages';
 
+/** With any batch window, however short, Lambda may wait this long on a quiet queue. Here it always does. */
+const QUIET_QUEUE_SECONDS = 20;
+const LARGEST_BATCH_WITHOUT_WINDOW = 10;
+
+const batchWaitMs = ({ batchWindowSeconds }: Consumer): number =>
+  batchWindowSeconds > 0 ? Math.max(batchWindowSeconds, QUIET_QUEUE_SECONDS) * SECOND_MS : 0;
+
 export class Queue {
   readonly arn: string;
   /** The messages that are visible, and so not those being handled. */
@@ -37,6 +44,8 @@ export class Queue {
     readonly name: string,
     private readonly consumer?: Consumer,
   ) {
+    if (consumer?.batchWindowSeconds === 0 && consumer.batchSize > LARGEST_BATCH_WITHOUT_WINDOW)
+      throw new Error(`A batch of more than ${LARGEST_BATCH_WITHOUT_WINDOW} from ${name} needs a batch window.`);
     this.arn = runtime.arn('sqs', name);
     this.#random = runtime.random(this.arn);
   }
@@ -61,8 +70,7 @@ export class Queue {
       const batch = takeBatch();
       runtime.after(0, () => void this.#deliver(batch, consumer));
     } else {
-      const windowMs = consumer.batchWindowSeconds * SECOND_MS;
-      this.#cancelWindow ??= runtime.after(windowMs, () => void this.#deliver(takeBatch(), consumer));
+      this.#cancelWindow ??= runtime.after(batchWaitMs(consumer), () => void this.#deliver(takeBatch(), consumer));
     }
   }
 

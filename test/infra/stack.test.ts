@@ -119,6 +119,9 @@ describe('the default stack', () => {
     }
     expect(queue).toMatchObject({ SqsManagedSseEnabled: true, RedrivePolicy: { deadLetterTargetArn: arn(failures) } });
     expect(plain.all('Lambda::EventSourceMapping').find((it) => it.EventSourceArn === arn(queue))).toMatchObject({
+      BatchSize: 10,
+      // Not absent, or an upgrade could keep the deployed window.
+      MaximumBatchingWindowInSeconds: 0,
       FunctionResponseTypes: ['ReportBatchItemFailures'],
     });
   });
