@@ -75,6 +75,8 @@ const CODES: Partial<Record<ErrorClass, string[]>> = {
   capacity: [
     'InsufficientInstanceCapacity',
     'InsufficientCapacity',
+    'InsufficientCapacityOnHost',
+    'InsufficientAddressCapacity',
     'InsufficientHostCapacity',
     'InsufficientReservedInstanceCapacity',
     'InsufficientVolumeCapacity',
@@ -82,6 +84,7 @@ const CODES: Partial<Record<ErrorClass, string[]>> = {
     'SpotMaxPriceTooLow',
     'UnfulfillableCapacity',
     'Unsupported',
+    'VolumeTypeNotAvailableInZone',
   ],
   protected: ['OperationNotPermitted'],
   condition: ['ConditionalCheckFailedException'],
@@ -97,6 +100,8 @@ const CLASS_BY_CODE = new Map(
 
 // EC2 gives a profile that it has not seen yet the code of any other bad parameter.
 const PROFILE_LAG = /Invalid IAM Instance Profile|has no associated IAM Roles/i;
+// And the same to a start that comes within seconds of a change of type.
+const TYPE_LAG = /LaunchPlan instance type does not match/i;
 
 const statusOf = (error: Error): number | undefined =>
   (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
@@ -106,6 +111,7 @@ export function classify(error: unknown): ErrorClass {
   const known = CLASS_BY_CODE.get(error.name);
   if (known) return known;
   if (error.name === 'InvalidParameterValue' && PROFILE_LAG.test(error.message)) return 'profileLag';
+  if (error.name === 'InvalidParameterValue' && TYPE_LAG.test(error.message)) return 'busy';
   if (/NotFound(Exception)?$/.test(error.name)) return 'missing';
   const status = statusOf(error) ?? 0;
   return status >= 400 && status < 500 && status !== 408 ? 'refused' : 'unknown';
@@ -121,9 +127,12 @@ const QUOTA_CODES = new Set([
   'NetworkInterfaceLimitExceeded',
 ]);
 
-/** The cause of a refused launch, where the code says more than `classify` does. */
-export function launchFault(error: unknown): 'quota' | 'addressInUse' | 'notOffered' | undefined {
+const WRONG_FOR_EVERY_CHOICE = /^(InvalidAMIID|InvalidKeyPair|InvalidUserData|InvalidLaunchTemplate(Id|Name))\./;
+
+/** The cause of a refused launch, where the code says more than `classify` does. `request`: no type or subnet would do. */
+export function launchFault(error: unknown): 'quota' | 'addressInUse' | 'notOffered' | 'request' | undefined {
   const code = error instanceof Error ? error.name : '';
+  if (WRONG_FOR_EVERY_CHOICE.test(code)) return 'request';
   if (QUOTA_CODES.has(code)) return 'quota';
   if (code === 'InvalidIPAddress.InUse') return 'addressInUse';
   return code === 'Unsupported' ? 'notOffered' : undefined;

@@ -89,6 +89,7 @@ const STATUS_BY_CODE: Record<string, number> = {
   DeleteConflict: 409,
   EntityAlreadyExists: 409,
   LimitExceeded: 409,
+  InsufficientAddressCapacity: 500,
   InsufficientInstanceCapacity: 500,
   InternalError: 500,
   InternalException: 500,

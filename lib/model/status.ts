@@ -29,6 +29,7 @@ export const REASONS = [
   'LaunchRefused',
   'LaunchUnconfirmed',
   'LaunchDied',
+  'StartFailed',
   'NotAdoptable',
   'RoleNotPassable',
   'NotOurs',

@@ -1,18 +1,17 @@
-import { describe, expect } from 'vitest';
+import { describe } from 'vitest';
 import { launchComplaint } from '../../lib/kinds/machine/plan/preflight.js';
 import { answers } from './support.js';
 
 describe('the check before a replacement', () => {
   const FINE = {};
   const WRONG = { complaint: 'Wrong architecture.' };
-  const notIn = (zone) => ({ notOffered: `Not in ${zone}.` });
+  const ASTRAY = { useless: 'Its volume is in another zone.' };
   // prettier-ignore
   answers(launchComplaint, [
-    ['passes if the first pair does, whatever follows', [FINE, WRONG], undefined],
-    ['passes over a pair that is not offered', [notIn('a'), FINE], undefined],
-    ['fails with the first pair that is offered', [notIn('a'), WRONG], WRONG.complaint],
-    ['fails though a later pair would do, and says so',
-      [WRONG, FINE], expect.stringMatching(/^Wrong .*change the list/)],
-    ['gives each cause once if none is offered', [notIn('a'), notIn('a'), notIn('b')], 'Not in a. Not in b.'],
+    ['passes if the first pair does, whatever follows', [FINE, WRONG, ASTRAY], undefined],
+    ['passes over a pair that EC2 would refuse', [WRONG, FINE], undefined],
+    ['fails if the launch would stop at a useless instance', [WRONG, ASTRAY, FINE], ASTRAY.useless],
+    ['gives each cause once if all would be refused',
+      [WRONG, WRONG, { complaint: 'Not in b.' }], 'Wrong architecture. Not in b.'],
   ]);
 });

@@ -1,6 +1,5 @@
 /** The Machine workflow. It carries out planned actions; every decision is the planner's. */
 import * as writes from '../../aws/ec2-writes.js';
-import { tolerate } from '../../aws/errors.js';
 import { addRole, createProfile, removeRole } from '../../aws/iam.js';
 import type { Workflow } from '../../engine/controller.js';
 import { profilePath } from '../../model/names.js';
@@ -9,9 +8,9 @@ import { type MachineContext, adopt, launch, queue, resend } from './launch.js';
 import type { MachineMemory } from './memory.js';
 import { observeMachine } from './observe.js';
 import { planMachine } from './plan/index.js';
-import { fallbackTypes } from './plan/power.js';
 import type { Doing, MachineAction, MachineObserved } from './plan/types.js';
 import { withoutMisses } from './plan/window.js';
+import { setAnyType, start } from './power.js';
 import { previewMachine } from './preview.js';
 import { returnQuota } from './quota.js';
 import type { Machine } from './spec.js';
@@ -26,18 +25,6 @@ async function fillProfile(
     return;
   if (existing?.role) await removeRole(aws, name, existing.role);
   await addRole(aws, name, role);
-}
-
-async function start(step: MachineContext, instanceId: string): Promise<void> {
-  const { aws } = step.ctx;
-  const { item, observed } = step.input;
-  const view = observed.instances?.find(({ id }) => id === instanceId);
-  for (const type of view && item.state === 'valid' ? fallbackTypes(item.spec, view.type) : []) {
-    const starting = writes.setPower(aws, instanceId, true).then(() => true);
-    if (await tolerate(starting, 'capacity')) return;
-    await writes.modifyInstance(aws, { InstanceId: instanceId, InstanceType: { Value: type } });
-  }
-  await writes.setPower(aws, instanceId, true);
 }
 
 async function perform(action: MachineAction, step: MachineContext): Promise<void> {
@@ -75,7 +62,7 @@ async function perform(action: MachineAction, step: MachineContext): Promise<voi
     case 'setMetadata':
       return writes.setMetadata(aws, action.instanceId, action.options);
     case 'setType':
-      return writes.modifyInstance(aws, { InstanceId: action.instanceId, InstanceType: { Value: action.type } });
+      return setAnyType(aws, action.instanceId, action.types);
     case 'modifyVolume':
       return writes.modifyVolume(aws, action.volumeId, action.disk);
     case 'setDeleteOnTermination':

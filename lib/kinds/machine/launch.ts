@@ -1,6 +1,6 @@
 /** The Create step's actions. The claim is stored, and each send counted, before EC2 is called. */
 import { deleteRow, getRows, queryIndex, updateRow } from '../../aws/dynamodb.js';
-import { type ErrorClass, classify, errorText } from '../../aws/errors.js';
+import { type ErrorClass, classify, errorText, launchFault } from '../../aws/errors.js';
 import { runInstance, zoneOf } from '../../aws/launch.js';
 import type { ActionContext } from '../../engine/controller.js';
 import { INSTANCE_INDEX, type Key } from '../../model/names.js';
@@ -88,7 +88,7 @@ async function send(
     const kind = REFUSALS[classify(error)];
     if (!kind) throw error;
     const message = kind === 'capacity' ? await noCapacityMessage(ctx, claim, error) : errorText(error);
-    noteDeclined(after, { kind, message }, choices, clockOf(ctx));
+    noteDeclined(after, { kind, message, isFinal: launchFault(error) === 'request' }, choices, clockOf(ctx));
     step.remember(after);
     if (kind === 'throttled') throw error;
   }
@@ -111,7 +111,7 @@ export async function launch(step: MachineContext, order: LaunchOrder): Promise<
   });
   if (typeof sources === 'string' || 'kind' in sources) {
     const refusal = typeof sources === 'string' ? ({ kind: 'refused', message: sources } as const) : sources;
-    noteRefusal(memory, refusal, order.choices, clockOf(ctx));
+    noteRefusal(memory, { ...refusal, isFinal: true }, order.choices, clockOf(ctx));
     return step.remember(memory);
   }
   const request = launchRequest(order, token, sources.image, sources.template);

@@ -66,6 +66,10 @@ export interface InstanceRecord extends LaunchSnapshot, Misses {
   restarting?: true;
   /** EC2 refused the new type, so it is not stopped for that again until an edit. */
   refusedType?: Trouble;
+  /** The type to go back to if no listed one can be started. Set until it has run as a listed one. */
+  formerType?: string;
+  /** EC2's state reason, since a start that it accepted ended in `stopped`. Set until the instance runs. */
+  failedStart?: string;
 }
 
 /** A proposal to terminate or release the instance. It authorizes nothing: the gate is asked before each send. */
@@ -104,8 +108,10 @@ export interface MachineMemory {
   instance?: InstanceRecord;
   ending?: Ending;
   launchBackoff?: LaunchBackoff;
-  /** Which pair of type and subnet to try next. */
+  /** Which pair of type and subnet is being tried, until an instance has run. */
   choice?: number;
+  /** EC2's words, if some pair lacked capacity in this pass through the list. */
+  shortage?: string;
   /** The next launch tags only the instance. */
   bareNext?: true;
   /** How many instances in a row died soon after launch. */

@@ -28,6 +28,9 @@ import type { Machine } from './spec.js';
 /** AWS said no, and would say so again. Any other failure may pass. */
 const DEFINITE: ErrorClass[] = ['denied', 'missing', 'refused', 'busy', 'protected', 'capacity'];
 
+/** Each is a call of RunInstances, whose rate limit is low. */
+const MOST_DRY_RUNS = 9;
+
 const refused = (message: string): Trouble => ({ reason: 'LaunchRefused', message });
 
 const troubleFrom = (error: unknown): Trouble => ({
@@ -113,29 +116,21 @@ async function dryRunObstacle(
   facts: LaunchFacts,
   terminated: InstanceView | undefined,
 ): Promise<Trouble | undefined> {
-  // Reads cannot tell a type that the region lacks, which a launch passes over, from a mistyped one, which stops it.
-  const unknownTypes = new Set(attempts.map(({ request }) => request.InstanceType as string | undefined));
-  for (const { type } of facts.offerings ?? []) unknownTypes.delete(type);
-  let last: Trouble | undefined;
-  for (const attempt of attempts) {
-    const { request, complaint, notOffered } = attempt;
-    if (complaint) return refused(complaint);
-    if (notOffered && !unknownTypes.delete(request.InstanceType)) continue;
+  let first: Trouble | undefined;
+  for (const attempt of attempts.filter(({ complaint }) => !complaint).slice(0, MOST_DRY_RUNS)) {
+    if (attempt.useless) return first ?? refused(attempt.useless);
     try {
       await dryRun(ctx, attempt, facts);
-      if (!notOffered) return undefined;
+      return undefined;
     } catch (error) {
       // A profile that EC2 does not see yet is thrown too: that refusal would hide any other, and passes in seconds.
       if (!DEFINITE.includes(classify(error))) throw error;
-      if (terminated && isCausedBy(terminated, error, request)) {
-        if (notOffered) continue;
-        return undefined;
-      }
-      last = troubleFrom(error);
-      if (classify(error) !== 'capacity') return last;
+      if (terminated && isCausedBy(terminated, error, attempt.request)) return undefined;
+      first ??= troubleFrom(error);
+      if (launchFault(error) === 'request') break;
     }
   }
-  return last;
+  return first;
 }
 
 /**

@@ -62,7 +62,7 @@ export const machineSchema = lazyObject(() => ({
   ),
   instanceType: optional(
     oneOrList(matching(/^[a-z][a-z0-9-]{0,31}\.[a-z0-9-]{1,31}$/, 'an instance type such as t3.micro'), 'a type'),
-    'One type, or a list tried in order when capacity is short.',
+    'One type, or a list tried in order.',
   ),
   allowRestart: optional(z.boolean(), 'Lets Muster stop and start the instance to change its type.'),
   subnetId: optional(oneOrList(subnetId(), 'a subnet id'), 'One subnet, or a list tried in order.'),

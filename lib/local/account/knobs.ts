@@ -1,3 +1,10 @@
+/** A state reason. With a `type`, only instances of that type get it. */
+export interface Failing {
+  code: string;
+  message: string;
+  type?: string;
+}
+
 /** How awkward the account is. Any of these may be changed while it runs. Times are divided by the world's speed. */
 export interface Knobs {
   /** How long after its creation a resource is still "not found", to reads and writes alike. */
@@ -31,7 +38,9 @@ export interface Knobs {
   /** The types that a zone does not offer at all. An entry with no zone takes the type out of the region. */
   notOffered: { type?: string; zone?: string }[];
   /** Instances launched while this is set go from `pending` to `terminated`, with this state reason. */
-  launchesDie: { code: string; message: string } | undefined;
+  launchesDie: Failing | undefined;
+  /** Instances started while this is set go from `pending` back to `stopped`, with this state reason. */
+  startsFail: Failing | undefined;
   /** Replaying the token of a terminated instance returns it with a 200, as EC2 did until 2025. */
   replayReturnsTerminated: boolean;
   /** The account's default for tags in instance metadata. */
@@ -61,6 +70,7 @@ export const defaultKnobs = (): Knobs => ({
   noCapacity: [],
   notOffered: [],
   launchesDie: undefined,
+  startsFail: undefined,
   replayReturnsTerminated: false,
   metadataTagsByDefault: false,
   rootDeviceName: '/dev/xvda',

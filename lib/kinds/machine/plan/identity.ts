@@ -6,9 +6,20 @@ import { TAG, tagValue } from '../../../model/tags.js';
 import { clusterIdOf } from '../../cluster/spec.js';
 import { type InstanceRecord, type LaunchSnapshot, type Membership, mayHaveBeenSent } from '../memory.js';
 import { type Machine, SSM_PREFIX, deviceSlot } from '../spec.js';
+import { choicesOf, lackedCapacity } from './choices.js';
 import { snapshotOf } from './desired.js';
 import { askGate, isRecoverable } from './gate.js';
-import { callOff, noteDeath, noteDeparted, noteLost, noteRunning, trackExisting } from './transitions.js';
+import {
+  callOff,
+  hasNextChoice,
+  moveToNextChoice,
+  noteDeath,
+  noteDeparted,
+  noteLost,
+  noteRefusal,
+  noteRunning,
+  trackExisting,
+} from './transitions.js';
 import type { MachineScope } from './types.js';
 import { giveUp, noteMiss } from './window.js';
 import { type Sighting, isAdopted, isReleased, whyDisowned } from './witness.js';
@@ -22,6 +33,12 @@ export function lossMessage(id: string, view: InstanceView | undefined): string 
 export const diedAtLaunch = (tracked: InstanceRecord, view: InstanceView | undefined): boolean =>
   !tracked.ran && view?.stateReason?.code !== 'Client.UserInitiatedShutdown';
 
+const choicesIn = ({ item }: MachineScope): number => (item.state === 'valid' ? choicesOf(item.spec).length : 1);
+
+/** For an instance that died at launch: it lacked capacity, and another type or subnet is left to try. */
+export const movesOnAtOnce = (scope: MachineScope, view: InstanceView | undefined): boolean =>
+  lackedCapacity(view) && hasNextChoice(scope.memory, choicesIn(scope));
+
 function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView | undefined): void {
   const { memory, now, timing } = scope;
   if (view) noteDeparted(memory, tracked.id);
@@ -33,6 +50,9 @@ function forget(scope: MachineScope, tracked: InstanceRecord, view: InstanceView
   const message = scope.disowned ?? lossMessage(tracked.id, view);
   const failedLaunch = !scope.disowned && diedAtLaunch(tracked, view);
   if (!failedLaunch) noteLost(memory, tracked.id, message);
+  else if (movesOnAtOnce(scope, view))
+    return noteRefusal(memory, { kind: 'capacity', message }, choicesIn(scope), scope);
+  else moveToNextChoice(memory, choicesIn(scope));
   if (failedLaunch || now - tracked.since < timing.window) noteDeath(memory, message, !failedLaunch, scope);
   else memory.deaths = undefined;
 }

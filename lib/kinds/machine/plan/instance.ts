@@ -4,7 +4,7 @@ import type { Status } from '../../../model/status.js';
 import type { InstanceRecord } from '../memory.js';
 import { type Machine, SSM_PREFIX, asList } from '../spec.js';
 import { adoptionOf, fixedOf, onLossOf } from './desired.js';
-import { diedAtLaunch, lossMessage } from './identity.js';
+import { diedAtLaunch, lossMessage, movesOnAtOnce } from './identity.js';
 import { ensurePower } from './power.js';
 import { ensureRole } from './role.js';
 import { ensureSettings } from './settings.js';
@@ -91,9 +91,10 @@ function planShuttingDown(scope: TrackedScope, view: InstanceView): MachinePlan 
   const failedLaunch = diedAtLaunch(tracked, view);
   if (!failedLaunch) flagLoss(scope, spec, tracked.id, message);
   builder.poll((builder.checkState('shutting-down', tracked.id).unmetSince ??= now), 10 * timing.second);
-  const status: Status = failedLaunch
-    ? { phase: 'Failed', reason: 'LaunchDied' }
-    : { phase: 'Degraded', reason: 'InstanceLost' };
+  const died: Status = movesOnAtOnce(scope, view)
+    ? { phase: 'Pending', reason: 'NoCapacity' }
+    : { phase: 'Failed', reason: 'LaunchDied' };
+  const status: Status = failedLaunch ? died : { phase: 'Degraded', reason: 'InstanceLost' };
   return builder.finish({ ...factsOf(scope, view), ...status, message }, memory);
 }
 

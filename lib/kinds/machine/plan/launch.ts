@@ -7,7 +7,8 @@ import { SECOND_MS } from '../../../model/timing.js';
 import { waitsFor } from '../lifecycle.js';
 import type { Claim, Membership } from '../memory.js';
 import type { MachineResource } from '../needs.js';
-import { type Machine, asList, missingForLaunch } from '../spec.js';
+import { type Machine, missingForLaunch } from '../spec.js';
+import { choicesOf } from './choices.js';
 import { closesAt } from './claim.js';
 import { adoptionOf, hasExpired, launchTags, newReplaceToken, onLossOf, snapshotOf } from './desired.js';
 import { instanceRecordOf, unrecorded } from './identity.js';
@@ -29,14 +30,6 @@ export function isInLine(resource: MachineResource): boolean {
   const { item, record, readAt } = resource;
   const early = waitsFor(record, 'slot', undefined) && readAt < (record.memory?.slotAt ?? Infinity);
   return isNewcomer(resource) && (item.state !== 'valid' || early);
-}
-
-/** Every subnet is tried for one type before the next type is. A template may supply either. */
-export function choicesOf(spec: Machine): { type?: string; subnetId?: string }[] {
-  const orNone = (list: string[]): (string | undefined)[] => (list.length > 0 ? list : [undefined]);
-  return orNone(asList(spec.instanceType)).flatMap((type) =>
-    orNone(asList(spec.subnetId)).map((subnetId) => ({ type, subnetId })),
-  );
 }
 
 /** The cluster that a new instance would join, or why it cannot yet. */

@@ -1,6 +1,6 @@
 /** Running or stopped, and the type, which changes only while stopped. */
 import { ensure } from '../../../engine/plan/check.js';
-import { type Machine, asList } from '../spec.js';
+import { asList } from '../spec.js';
 import { settingDrift } from './settings.js';
 import type { InstanceScope } from './types.js';
 
@@ -18,7 +18,10 @@ function ensureType({ builder, spec, tracked, view, pending }: InstanceScope): b
       message: `${failure.message} It keeps its type until an edit or muster retry.`,
     };
   }
-  if (met || builder.fresh) tracked.refusedType = undefined;
+  if (view.state === 'running' && (met || builder.fresh)) tracked.formerType = undefined;
+  // A listed type that could not be started may show for a while after the former one is put back.
+  if (builder.fresh || (met && !tracked.formerType)) tracked.refusedType = undefined;
+  if (!met && view.state === 'stopped') tracked.formerType ??= view.type;
 
   const mayStop =
     !view.spot &&
@@ -32,20 +35,34 @@ function ensureType({ builder, spec, tracked, view, pending }: InstanceScope): b
     desired: types,
     met,
     goal: summary,
-    fix: view.state === 'stopped' ? { step: 'Update', do: 'setType', summary, instanceId: view.id, type } : undefined,
+    fix: view.state === 'stopped' ? { step: 'Update', do: 'setType', summary, instanceId: view.id, types } : undefined,
     blocked:
       tracked.refusedType ??
       (mayStop ? undefined : { reason: 'Drifted', message: `${message} Set allowRestart, or stop it.` }),
-    drift: settingDrift(view.id, message),
+    drift: tracked.refusedType && tracked.formerType ? undefined : settingDrift(view.id, message),
   });
   const resizing = !met && mayStop === true && !tracked.refusedType;
   if (resizing && view.state === 'running' && spec.power !== 'stopped' && !builder.paused) tracked.restarting = true;
   return resizing;
 }
 
-/** The listed types to try, in order, when there is no capacity to start an instance as `current`. */
-export const fallbackTypes = ({ instanceType }: Machine, current: string): string[] =>
-  asList(instanceType).filter((type) => type !== current);
+/** The state reasons of a start that failed. The others are those of an ordinary stop. */
+const FAILED_START = /InternalError|Insufficient|InvalidKMSKey|VolumeLimitExceeded/;
+
+/** EC2 can accept a start, and stop the instance again. That is not drift, and no other tool is to blame. */
+function reportFailedStart({ builder, tracked, view }: InstanceScope, isWanted: boolean): void {
+  const { code = '', message } = view.stateReason ?? {};
+  if (!isWanted || view.state === 'running') tracked.failedStart = undefined;
+  else if (view.state === 'stopped' && FAILED_START.test(code)) tracked.failedStart = message;
+  if (tracked.failedStart === undefined) return;
+  const cure = /Client\.(InternalError|InvalidKMSKey)/.test(tracked.failedStart)
+    ? ' If a volume has a customer-managed key, enable that key and add it to the setting kmsKeys.'
+    : '';
+  builder.troubles.push({
+    reason: 'StartFailed',
+    message: `EC2 stopped ${view.id} again as it started: ${tracked.failedStart}.${cure}`,
+  });
+}
 
 /**
  * Clears `restarting` once the instance runs again. If the edit was undone just after the stop, a stale read may still
@@ -68,8 +85,9 @@ export function ensurePower(scope: InstanceScope): void {
   if (!resizing && tracked.restarting) settleRestart(scope);
   const desired = resizing ? 'stopped' : (spec.power ?? (tracked.restarting ? 'running' : undefined));
   const steady = view.state === 'running' || view.state === 'stopped';
-  if (desired === undefined && steady) return;
   const on = desired === 'running';
+  reportFailedStart(scope, on);
+  if (desired === undefined && steady) return;
   ensure(builder, {
     id: 'power',
     desired,
@@ -79,7 +97,7 @@ export function ensurePower(scope: InstanceScope): void {
       ? { step: 'Update', do: 'setPower', summary: `${on ? 'start' : 'stop'} ${view.id}`, instanceId: view.id, on }
       : undefined,
     drift:
-      desired && desired === spec.power
+      desired && desired === spec.power && !tracked.failedStart
         ? settingDrift(view.id, `${view.id} is not ${desired}, as power asks.`)
         : undefined,
     slow: { every: 10 * timing.second },

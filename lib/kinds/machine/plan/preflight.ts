@@ -13,8 +13,8 @@ import type {
   VolumeView,
 } from '../../../model/observed.js';
 import { type Machine, deviceSlot } from '../spec.js';
+import { choicesOf } from './choices.js';
 import { launchTags, snapshotOf } from './desired.js';
-import { choicesOf } from './launch.js';
 import { primaryOf } from './template.js';
 import type { LaunchOrder, MachineInput, MachineScope } from './types.js';
 
@@ -140,10 +140,10 @@ function interfaceComplaint(one: Interface, zone: string | undefined, facts: Lau
 export interface Attempt {
   order: LaunchOrder;
   request: RunInstancesRequest;
-  /** Why the launch would end here, with no instance or a useless one. Only a lack of capacity moves it on. */
+  /** Why EC2 would refuse it, so that the launch goes on to the next pair. */
   complaint?: string;
-  /** Why the launch would go on to the next pair. */
-  notOffered?: string;
+  /** Why the launch would end here, with an instance that is of no use. */
+  useless?: string;
 }
 
 export function judgeAttempt(order: LaunchOrder, request: RunInstancesRequest, facts: LaunchFacts): Attempt {
@@ -159,15 +159,15 @@ export function judgeAttempt(order: LaunchOrder, request: RunInstancesRequest, f
 
   const type = request.InstanceType;
   const zones = offerings?.filter((one) => one.type === type).map((one) => one.zone);
-  if (zones?.length === 0) return { order, request, notOffered: `The type ${type} is not offered in this region.` };
+  if (zones?.length === 0) return { order, request, complaint: `The type ${type} is not offered in this region.` };
   if (zone && zones && !zones.includes(zone))
-    return { order, request, notOffered: `The type ${type} is not offered in ${zone}.` };
+    return { order, request, complaint: `The type ${type} is not offered in ${zone}.` };
 
   const astray = volumes?.find((volume) => zone && volume.zone !== zone);
   return {
     order,
     request,
-    complaint:
+    useless:
       astray &&
       `The volume ${astray.id} is in ${astray.zone}, and the new instance would be in ${zone}; name a subnet of the volume's zone first.`,
   };
@@ -175,13 +175,8 @@ export function judgeAttempt(order: LaunchOrder, request: RunInstancesRequest, f
 
 /** Follows the launch through its attempts. @returns why it would not end in a usable instance. */
 export function launchComplaint(attempts: Attempt[]): string | undefined {
-  const decisive = attempts.find(({ notOffered }) => !notOffered);
-  if (!decisive) return distinct(attempts.map(({ notOffered }) => notOffered)).join(' ');
-  const laterWouldDo = attempts.some(({ complaint, notOffered }) => !complaint && !notOffered);
-  const hint = laterWouldDo
-    ? ' A launch tries the next type or subnet only for lack of capacity, so change the list.'
-    : '';
-  return decisive.complaint && decisive.complaint + hint;
+  const accepted = attempts.find(({ complaint }) => !complaint);
+  return accepted ? accepted.useless : distinct(attempts.map(({ complaint }) => complaint)).join(' ');
 }
 
 /** Whether the address that EC2 found in use may be one that `old` gives up when it is terminated. */

@@ -1,6 +1,6 @@
 /** The named changes of a machine's memory. Each mutates the copy that it is given, or returns a new value. */
 import type { Conditions } from '../../../model/gate.js';
-import type { Trouble } from '../../../model/status.js';
+import type { Reason, Trouble } from '../../../model/status.js';
 import { backoff } from '../../../model/timing.js';
 import {
   type Ending,
@@ -16,6 +16,7 @@ import { newReplaceToken } from './desired.js';
 export const RETIRED_TOKENS_KEPT = 32;
 const DEPARTED_KEPT = 32;
 const REPLACE_TOKENS_KEPT = 4096;
+const FIRST_CHOICE = { choice: undefined, shortage: undefined };
 
 export type Clock = Pick<Conditions, 'now' | 'timing'>;
 type BackoffCause = Omit<LaunchBackoff, 'count' | 'until'>;
@@ -93,7 +94,6 @@ export function trackLaunched(memory: MachineMemory, id: string, now: number): v
     instance: { ...claim.snapshot, id, token: claim.token, since: now },
     image: claim.image,
     claim: undefined,
-    choice: undefined,
   });
   if (memory.launchBackoff?.reason !== 'LaunchDied') memory.launchBackoff = undefined;
 }
@@ -118,7 +118,7 @@ export function trackExisting(memory: MachineMemory, tracked: InstanceRecord, sp
 /** The instance has left `pending`, so the launch succeeded and any loss before it is made good. */
 export function noteRunning(memory: MachineMemory, tracked: InstanceRecord): void {
   tracked.ran = true;
-  Object.assign(memory, { lost: undefined, launchBackoff: undefined, replacing: undefined });
+  Object.assign(memory, { lost: undefined, launchBackoff: undefined, replacing: undefined, ...FIRST_CHOICE });
 }
 
 export function noteLost(memory: MachineMemory, id: string, message: string): void {
@@ -137,7 +137,7 @@ export function failLaunch(memory: MachineMemory, trouble: Trouble, { now, timin
 }
 
 export function clearBackoff(memory: MachineMemory): void {
-  Object.assign(memory, { launchBackoff: undefined, choice: undefined, deaths: undefined });
+  Object.assign(memory, { launchBackoff: undefined, deaths: undefined, ...FIRST_CHOICE });
 }
 
 /** An instance died soon after launch. The first that had run is replaced at once; then the backoff grows steeply. */
@@ -153,28 +153,54 @@ export function noteDeath(memory: MachineMemory, message: string, ran: boolean, 
   };
 }
 
-export interface LaunchRefusal {
-  /** `mismatch`: EC2 knows the token from another request. `spent`: the token's instance has been terminated. */
-  kind: 'throttled' | 'spent' | 'mismatch' | 'capacity' | 'profileLag' | 'denied' | 'refused';
-  message: string;
+/** Whether another pair of type and subnet is left in this pass through the list. */
+export const hasNextChoice = ({ choice = 0 }: MachineMemory, choices: number): boolean => choice + 1 < choices;
+
+/** @returns false if the list is at its end, and begins again. */
+export function moveToNextChoice(memory: MachineMemory, choices: number): boolean {
+  const hasNext = hasNextChoice(memory, choices);
+  Object.assign(memory, hasNext ? { choice: (memory.choice ?? 0) + 1 } : FIRST_CHOICE);
+  return hasNext;
 }
 
-/** For a launch that was refused for certain, by EC2 or before any claim. */
+export interface LaunchRefusal {
+  /**
+   * `mismatch`: EC2 knows the token from another request. `spent`: the token's instance has been terminated.
+   * `capacity`, `denied` and `refused` may hold for one type or subnet alone, unless `isFinal`.
+   */
+  kind: 'throttled' | 'spent' | 'mismatch' | 'capacity' | 'profileLag' | 'denied' | 'refused';
+  message: string;
+  /** No other type or subnet would do better. */
+  isFinal?: boolean;
+}
+
+const REFUSED: Reason[] = ['NoCapacity', 'LaunchRefused', 'PermissionDenied'];
+
+/** For a launch that was refused for certain, by EC2 or before any claim. The backoff comes once the list is spent. */
 export function noteRefusal(memory: MachineMemory, refusal: LaunchRefusal, choices: number, clock: Clock): void {
-  const { kind, message } = refusal;
+  const { kind, message, isFinal } = refusal;
   const { now, timing } = clock;
-  if (kind === 'capacity') {
-    const next = (memory.choice ?? 0) + 1;
-    const rounds = memory.launchBackoff?.reason === 'NoCapacity' ? memory.launchBackoff.count : 0;
-    const why = { phase: 'Pending', reason: 'NoCapacity', message } as const;
-    memory.choice = next < choices ? next : undefined;
-    if (next < choices) memory.launchBackoff = { ...why, count: rounds, until: now };
-    else delayLaunch(memory, why, now, 30 * timing.second, 5 * timing.minute);
-  } else if (kind === 'profileLag') {
+  if (kind === 'profileLag') {
     const why = `Waiting for EC2 to see the instance profile, which can take minutes after IAM does. ${message}`;
     const most = (memory.launchBackoff?.count ?? 0) < 15 ? timing.minute : 15 * timing.minute;
     delayLaunch(memory, { phase: 'Pending', reason: 'WaitingForProfile', message: why }, now, 5 * timing.second, most);
-  } else failLaunch(memory, { reason: kind === 'denied' ? 'PermissionDenied' : 'LaunchRefused', message }, clock);
+    return;
+  }
+  const reason = kind === 'capacity' ? 'NoCapacity' : kind === 'denied' ? 'PermissionDenied' : 'LaunchRefused';
+  if (kind === 'capacity') memory.shortage ??= message;
+  const { shortage, launchBackoff: earlier } = memory;
+  if (moveToNextChoice(memory, isFinal ? 0 : choices)) {
+    // The outcome of the last whole pass stands meanwhile, so that each try is not an event.
+    const stands = earlier && earlier.count > 0 && REFUSED.includes(earlier.reason);
+    memory.launchBackoff = { ...(stands ? earlier : { phase: 'Pending', reason, message, count: 0 }), until: now };
+  } else if (shortage && !isFinal) {
+    // Capacity comes back by itself, so that pair is tried again soon, whatever is wrong with the others.
+    const why = { phase: 'Pending', reason: 'NoCapacity', message: shortage } as const;
+    delayLaunch(memory, why, now, 30 * timing.second, 5 * timing.minute);
+  } else {
+    const all = choices > 1 && !isFinal ? `EC2 refused all ${choices} pairs of type and subnet. The last: ` : '';
+    failLaunch(memory, { reason, message: all + message }, clock);
+  }
 }
 
 /** EC2 answered the claim's latest send with an error that says that this send launched nothing. */

@@ -59,7 +59,7 @@ export type Operation =
   | { do: 'setSourceDestCheck'; interfaceId: string; on: boolean }
   | { do: 'setMonitoring' | 'setProtection' | 'setPower'; instanceId: string; on: boolean }
   | { do: 'setMetadata'; instanceId: string; options: NonNullable<Machine['metadataOptions']> }
-  | { do: 'setType'; instanceId: string; type: string }
+  | { do: 'setType'; instanceId: string; types: string[] }
   | { do: 'modifyVolume'; volumeId: string; disk: Disk }
   | { do: 'setDeleteOnTermination'; instanceId: string; device: string; on: boolean }
   | { do: 'attachVolume'; instanceId: string; volumeId: string; device: string }

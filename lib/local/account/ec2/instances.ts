@@ -3,6 +3,7 @@ import { AwsError, invalidValue } from '../errors.js';
 import type { Actions } from '../service.js';
 import type { State } from '../state.js';
 import { onInstances } from './checks.js';
+import { checkOffered } from './instance-types.js';
 import { checkCapacity, isEnding, start, stop, terminate } from './lifecycle.js';
 import type { Instance } from './resources.js';
 import { MAX_IDS } from './table.js';
@@ -89,7 +90,10 @@ export const instanceActions: Actions<EC2> = {
       const instances = requireAll(state, input.InstanceIds);
       for (const instance of instances) {
         if (instance.state === 'stopping' || isEnding(instance)) throw wrongState(instance, 'started');
-        if (instance.state === 'stopped') checkCapacity(state, instance.instanceType, instance.zone);
+        if (instance.state !== 'stopped') continue;
+        // ModifyInstanceAttribute accepts a type that the zone lacks, and only the start refuses it.
+        checkOffered(state, instance.instanceType, instance.zone);
+        checkCapacity(state, instance.instanceType, instance.zone);
       }
       return { StartingInstances: changeEach(instances, (instance) => start(state, instance)) };
     },

@@ -1,6 +1,7 @@
 /** How an instance moves between states, and what goes with it. */
 import type { InstanceStateName } from '@aws-sdk/client-ec2';
 import { AwsError } from '../errors.js';
+import type { Failing } from '../knobs.js';
 import type { State } from '../state.js';
 import { deleteInterface, detachInterface, settlePublicIp } from './network.js';
 import type { Instance } from './resources.js';
@@ -39,8 +40,14 @@ function afterwards(state: State, instance: Instance, delayMs: number, step: () 
   });
 }
 
-/** Moves a pending instance to `running`, or terminates it if `death` gives a reason. */
-export function boot(state: State, instance: Instance, death?: Reason): void {
+function reasonFor({ instanceType }: Instance, failing: Failing | undefined): Reason | undefined {
+  if (!failing || (failing.type ?? instanceType) !== instanceType) return undefined;
+  return { code: failing.code, message: failing.message };
+}
+
+/** Moves a pending instance to `running`, or terminates it if `failing` gives it a reason. */
+export function boot(state: State, instance: Instance, failing?: Failing): void {
+  const death = reasonFor(instance, failing);
   afterwards(state, instance, state.knobs.bootMs, () => {
     if (death) terminate(state, instance, 'aws', death);
     else move(state, instance, 'running');
@@ -50,7 +57,9 @@ export function boot(state: State, instance: Instance, death?: Reason): void {
 export function start(state: State, instance: Instance): void {
   if (instance.state !== 'stopped') return;
   move(state, instance, 'pending', { stateReason: undefined, launchedAt: Date.now(), boots: instance.boots + 1 });
-  boot(state, instance);
+  const stateReason = reasonFor(instance, state.knobs.startsFail);
+  if (!stateReason) return boot(state, instance);
+  afterwards(state, instance, state.knobs.bootMs, () => move(state, instance, 'stopped', { stateReason }));
 }
 
 export function stop(state: State, instance: Instance): void {
