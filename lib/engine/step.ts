@@ -7,7 +7,7 @@ import type { Context, Handler } from '../store/context.js';
 import { Outdated, abandon, contentOf, endLease, readResource, saveRecord, yieldLease } from '../store/records.js';
 import { Withdrawn } from './confirm.js';
 import { type ActionContext, type Workflow, planInputOf } from './controller.js';
-import { noteDone, noteFailed, noteGivenUp } from './plan/state.js';
+import { type Cause, noteDone, noteFailed, noteGivenUp } from './plan/state.js';
 import { OBSERVE } from './plan/types.js';
 import {
   DONE,
@@ -34,6 +34,11 @@ class Refused extends Error {
   override name = 'Refused';
 }
 
+const causeOf = (error: unknown): Cause => ({
+  ...troubleOf(error),
+  throttled: classify(error) === 'throttled' || undefined,
+});
+
 function forRetry(errors: unknown[]): unknown {
   const final = errors.every((error) => ['denied', 'refused', 'protected'].includes(classify(error)));
   return final ? new Refused(errorText(errors[0]), { cause: errors[0] }) : errors[0];
@@ -46,7 +51,7 @@ async function pass(ctx: Context, workflow: Workflow, step: string, resource: Re
   try {
     observed = await workflow.observe(ctx, resource);
   } catch (error) {
-    const reconcileState = noteFailed(stored.reconcileState, { step }, troubleOf(error));
+    const reconcileState = noteFailed(stored.reconcileState, { step }, causeOf(error));
     const memory = stored.memory && (workflow.afterFailedRead?.(stored.memory) ?? stored.memory);
     await saveRecord(ctx, stored, { ...contentOf(stored), reconcileState, memory }, stored.revisitAt);
     throw forRetry([error]);
@@ -88,7 +93,7 @@ async function pass(ctx: Context, workflow: Workflow, step: string, resource: Re
         if (error instanceof Withdrawn) await store({});
         if (error instanceof Outdated) throw error;
         errors.push(error);
-        change({ reconcileState: noteFailed(input.record.reconcileState, action, troubleOf(error)) });
+        change({ reconcileState: noteFailed(input.record.reconcileState, action, causeOf(error)) });
         ctx.log.warn(`could not ${action.summary}`, { key: keyText(stored), step, error: errorText(error) });
       }
     }
@@ -117,7 +122,9 @@ async function giveUp(ctx: Context, record: StateRecord, failed: string): Promis
   }
   // Observe itself fails, so no plan will store a status. Store the cause here; what cannot be read is not Ready.
   const phase = record.status.phase === 'Ready' ? 'Degraded' : record.status.phase;
-  const status = { ...record.status, phase, reason: failure.reason, message: failure.message };
+  const status = failure.throttled
+    ? record.status
+    : { ...record.status, phase, reason: failure.reason, message: failure.message };
   await saveRecord(ctx, record, { ...contentOf(record), reconcileState, status }, failure.until);
   return { next: SETTLE };
 }

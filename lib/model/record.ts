@@ -31,6 +31,8 @@ export interface Failure extends Trouble {
   failures: number;
   /** Set when the step gives up: nothing is tried before then. */
   until?: number;
+  /** AWS only asked Muster to slow down. That is waited out, and the status does not show it. */
+  throttled?: true;
 }
 
 /** The history of one check: one thing in AWS, such as a set of tags, that is made to match its desired value. */
@@ -73,6 +75,8 @@ export interface ReconcileState {
   /** Until then, something that Muster has asked AWS to set may still turn up, though a read does not show it. */
   lateUntil?: number;
   checks: Record<string, CheckState>;
+  /** The end of the last wait for throttling. A change counts as slow only from then. */
+  throttledUntil?: number;
   /** A failure outside any one check, such as a read. */
   failure?: Failure;
   /** The last few changes of phase or reason, oldest first. */

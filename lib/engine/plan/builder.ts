@@ -60,10 +60,10 @@ export class PlanBuilder<S extends Spec = Spec, M = unknown, O = unknown, A exte
     else this.actions.push(action);
   }
 
-  /** Whether `failure` is still backing off. If so, shows it as a trouble and waits for the backoff to end. */
+  /** Whether `failure` is still backing off. If so, waits for that to end, and shows any but throttling as a trouble. */
   isPutOff(failure: Failure | undefined): boolean {
     if (failure?.until === undefined || failure.until <= this.input.now) return false;
-    this.troubles.push({ reason: failure.reason, message: failure.message });
+    if (!failure.throttled) this.troubles.push({ reason: failure.reason, message: failure.message });
     this.waitUntil(failure.until);
     return true;
   }

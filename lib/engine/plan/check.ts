@@ -76,20 +76,23 @@ export function ensure<A extends Action>(builder: PlanBuilder<Spec, unknown, unk
     builder.troubles.push(blocked);
     return false;
   }
-  if (builder.isPutOff(state.failure)) return false;
+  const { failure } = state;
+  const isPutOff = builder.isPutOff(failure);
+  if (isPutOff && !failure?.throttled) return false;
 
   const dueAt =
     state.triedAt === undefined ? now : state.triedAt + Math.max(waitAfter(state.tries ?? 0, timing), slow?.every ?? 0);
   if (!fix) builder.poll(state.unmetSince, slow?.every ?? 5 * timing.second, slow?.step);
   else if (dueAt > now) builder.waitUntil(dueAt, slow?.step);
-  else builder.act({ ...fix, check: check.id });
+  else if (!isPutOff) builder.act({ ...fix, check: check.id });
 
   const goal = check.goal ?? fix?.summary ?? `see ${check.id}`;
+  const since = Math.max(state.unmetSince, builder.reconcileState.throttledUntil ?? 0);
   // The last error stands while it is tried again, so that the status does not flap.
-  if (state.failure?.failures) builder.troubles.push(state.failure);
+  if (failure?.failures && !failure.throttled) builder.troubles.push(failure);
   else if (conflict) builder.troubles.push({ reason: 'RepairConflict', message: conflict });
   else if (drifted) builder.troubles.push({ reason: 'Drifted', message: drifted.message });
-  else if (now - state.unmetSince < Math.max(timing.window, MINUTE_MS)) builder.underWay.push(goal);
+  else if (now - since < Math.max(timing.window, MINUTE_MS)) builder.underWay.push(goal);
   else builder.troubles.push({ reason: 'Updating', message: `Muster is still trying to ${goal}.` });
   return false;
 }

@@ -44,16 +44,18 @@ export function noteDone(state: ReconcileState, { check }: Action, now: number):
   return { ...state, checks: { ...state.checks, [check]: tried } };
 }
 
+export type Cause = Trouble & Pick<Failure, 'throttled'>;
+
 export function noteFailed(
   state: ReconcileState,
   { step, check }: Omit<Action, 'summary'>,
-  trouble: Trouble,
+  cause: Cause,
 ): ReconcileState {
-  const after = (before?: Failure): Failure => ({
-    ...trouble,
-    step,
-    failures: before?.step === step ? before.failures : 0,
-  });
+  const after = (before?: Failure): Failure => {
+    if (before?.step !== step) return { ...cause, step, failures: 0 };
+    // A throttled call says nothing of whether an earlier fault is mended, so that one stands.
+    return cause.throttled ? { ...before, until: undefined } : { ...cause, step, failures: before.failures };
+  };
   const earlier = check === undefined ? undefined : state.checks[check];
   if (check === undefined || !earlier) return { ...state, failure: after(state.failure) };
   return { ...state, checks: { ...state.checks, [check]: { ...earlier, failure: after(earlier.failure) } } };
@@ -69,8 +71,12 @@ export function noteGivenUp(state: ReconcileState, step: string, now: number, ti
   const checks = mapChecks(state, (check) =>
     isOpen(check.failure) ? { ...check, failure: putOff(check.failure) } : check,
   );
-  if (isOpen(state.failure)) return { ...state, checks, failure: putOff(state.failure) };
-  if (Object.values(state.checks).some((check) => isOpen(check.failure))) return { ...state, checks };
+  const open = [state, ...Object.values(state.checks)].map(({ failure }) => failure).filter(isOpen);
+  if (open.length > 0) {
+    const throttled = open.find((failure) => failure.throttled);
+    const throttledUntil = throttled ? putOff(throttled).until : state.throttledUntil;
+    return { ...state, checks, throttledUntil, failure: isOpen(state.failure) ? putOff(state.failure) : state.failure };
+  }
   const message = `The step ${step} timed out or crashed each time; its function's log has the cause.`;
   const { failure } = noteFailed(state, { step }, { reason: 'AwsError', message });
   return { ...state, failure: putOff(failure!) };

@@ -12,7 +12,7 @@ function ensureType({ builder, spec, tracked, view, pending }: InstanceScope): b
   const met = types.includes(view.type);
   const { seen, failure } = builder.checkState('instanceType', types);
   // Trying again would mean stopping it again, and again.
-  if (failure?.until && (tracked.restarting || spec.power === 'running')) {
+  if (failure?.until && !failure.throttled && (tracked.restarting || spec.power === 'running')) {
     tracked.refusedType = {
       reason: failure.reason,
       message: `${failure.message} It keeps its type until an edit or muster retry.`,
