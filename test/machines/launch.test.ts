@@ -146,6 +146,13 @@ describe('when tagging interfaces is denied', () => {
         reason: 'PermissionDenied',
         message: expect.stringContaining('ec2:CreateTags'),
       });
+      expect(statusesOf(world, name).find(({ phase }) => phase === 'Degraded')).toMatchObject({
+        reason: 'PermissionDenied',
+        message: expect.stringContaining('ec2:CreateTags'),
+      });
+      expect(world.status(name).findings).toMatchObject([
+        { type: 'UntaggedInterface', message: expect.stringContaining('was launched without the tags') },
+      ]);
       expect(statusesOf(world, name).map(({ phase }) => phase)).not.toContain('Ready');
       expect(statusesOf(world, name).length).toBeLessThan(12);
     }

@@ -55,7 +55,7 @@ function ensureTagsOf(
     ensure(builder, { ...check, met: false });
     return [];
   }
-  const { seen, tries } = builder.checkState(check.id, wanted);
+  const { seen, tries, failure } = builder.checkState(check.id, wanted);
   // A stale read may predate a tag that Muster set, so a dropped key is removed once even if it is not shown.
   const remove = dropped.filter(
     (key) => tagValue(actual, key) !== undefined || (!seen && !tries && tracked.tagKeys.includes(key)),
@@ -82,8 +82,11 @@ function ensureTagsOf(
     drift: {
       type: isInterface ? 'UntaggedInterface' : 'TagDrift',
       resourceId: id,
-      message: `${id} has lost, or has other values for, the tags ${listed([...keys, ...remove])}.`,
-      always: isInterface && tracked.bare,
+      message: seen
+        ? `${id} has lost, or has other values for, the tags ${listed([...keys, ...remove])}.`
+        : `${id} was launched without the tags ${listed(keys)}, and Muster could not add them.`,
+      // Only once tagging it has failed, so that the status gives AWS's reason from the start.
+      always: isInterface && tracked.bare && Boolean(failure?.failures),
     },
   });
   return met ? undefined : keys;
