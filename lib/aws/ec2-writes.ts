@@ -10,6 +10,7 @@ import {
   DisassociateAddressCommand,
   DisassociateIamInstanceProfileCommand,
   type HttpTokensState,
+  type IamInstanceProfileAssociation,
   ModifyInstanceAttributeCommand,
   type ModifyInstanceAttributeRequest,
   ModifyInstanceMetadataOptionsCommand,
@@ -29,7 +30,7 @@ import type { ProfileView } from '../model/observed.js';
 import { type Tags, toTagList } from '../model/tags.js';
 import type { Connection } from './connection.js';
 import { ec2, everyPage } from './ec2.js';
-import { named, tolerate } from './errors.js';
+import { classify, named, tolerate } from './errors.js';
 
 /** No caller needs a write's reply. `action` names the call in its errors. */
 const send = (aws: Connection, action: string, command: { input: object }): Promise<unknown> =>
@@ -133,13 +134,7 @@ export async function disassociateAddress(aws: Connection, AssociationId: string
   await tolerate(send(aws, 'DisassociateAddress', new DisassociateAddressCommand({ AssociationId })), 'missing');
 }
 
-/** Gives the instance this profile, or none, from whatever it has. */
-export async function setProfile(
-  aws: Connection,
-  InstanceId: string,
-  running: boolean,
-  profile: ProfileView | undefined,
-): Promise<void> {
+async function associationOf(aws: Connection, InstanceId: string): Promise<IamInstanceProfileAssociation | undefined> {
   const Filters = [{ Name: 'instance-id', Values: [InstanceId] }];
   const associations = await everyPage(
     aws,
@@ -148,20 +143,35 @@ export async function setProfile(
     { Filters },
     (page) => page.IamInstanceProfileAssociations ?? [],
   );
-  const current = associations.find(
+  return associations.find(
     (one) => one.InstanceId === InstanceId && (one.State === 'associated' || one.State === 'associating'),
   );
+}
+
+/** Gives the instance this profile, or none, from whatever it has. */
+export async function setProfile(
+  aws: Connection,
+  InstanceId: string,
+  running: boolean,
+  profile: ProfileView | undefined,
+): Promise<void> {
+  const current = await associationOf(aws, InstanceId);
   if (current?.IamInstanceProfile?.Id === profile?.id) return;
   const IamInstanceProfile = profile && { Name: profile.name };
   if (current) {
     const { AssociationId } = current;
-    // Replace needs a running instance, and is not known to notice a new profile under the same name.
-    if (profile && running && !sameIamName(nameInArn(current.IamInstanceProfile?.Arn ?? ''), profile.name)) {
-      const command = new ReplaceIamInstanceProfileAssociationCommand({ AssociationId, IamInstanceProfile });
-      await send(aws, 'ReplaceIamInstanceProfileAssociation', command);
-      return;
+    try {
+      // Replace needs a running instance, and is not known to notice a new profile under the same name.
+      if (profile && running && !sameIamName(nameInArn(current.IamInstanceProfile?.Arn ?? ''), profile.name)) {
+        const command = new ReplaceIamInstanceProfileAssociationCommand({ AssociationId, IamInstanceProfile });
+        await send(aws, 'ReplaceIamInstanceProfileAssociation', command);
+        return;
+      }
+      await send(aws, 'DisassociateIamInstanceProfile', new DisassociateIamInstanceProfileCommand({ AssociationId }));
+    } catch (error) {
+      // An association that is gone has no instance whose tags could allow the call, so EC2 may answer with a denial.
+      if (!['denied', 'missing'].includes(classify(error)) || (await associationOf(aws, InstanceId))) throw error;
     }
-    await send(aws, 'DisassociateIamInstanceProfile', new DisassociateIamInstanceProfileCommand({ AssociationId }));
   }
   if (!profile) return;
   await send(

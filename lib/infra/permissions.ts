@@ -54,6 +54,8 @@ const ENGINE: Record<EngineFunction, Permissions> = {
       'Vpcs',
     ],
     iam: ['ListInstanceProfiles', 'GetInstanceProfile', 'GetRole'],
+    // IAM lists no resource type for this action, so a grant on profiles' ARNs may not match.
+    further: () => [allow(['iam:ListInstanceProfiles'], ['*'])],
   },
 };
 

@@ -122,4 +122,6 @@ export interface Template {
   id: string;
   version: number;
   data: ResponseLaunchTemplateData;
+  /** The ARN of the item's profile, which is read only if the template gives its own by ARN. */
+  itemProfileArn?: string;
 }

@@ -82,7 +82,6 @@ describe('a replacement whose launch could not work', () => {
     ['needs ENA', image({ enaSupport: false })],
     ['would have 20 GiB, and the image', image({ rootSizeGiB: 30 }, { rootVolume: { sizeGiB: 20 } })],
     ['m7g.large has the architecture', image({ architecture: 'x86_64' }, { instanceType: ['t4g.micro', 'm7g.large'] })],
-    ['the SnapshotId snap-0abc1234', template(withRootSnapshot('snap-0abc1234'), { imageId: IMAGE })],
     ['key pair theirs does not exist', template({ KeyName: 'theirs' }, {}, ['theirs'])],
     [`group ${GROUP} does not exist`, template({ SecurityGroupIds: [GROUP] }, {}, [GROUP])],
     ['would be in us-east-1a', template({ Placement: { AvailabilityZone: 'us-east-1a' } })],

@@ -59,6 +59,26 @@ describe('an image from an SSM parameter', () => {
   });
 });
 
+describe('an image', () => {
+  it('is not launched while it is pending, and is once it is available', async () => {
+    const world = await createWorld();
+    world.account.setImage(WEB.imageId, { state: 'pending' });
+    await world.put(WEB);
+    await untilPhase(world, 'Failed');
+    expect(world.status('web').message).toContain(`${WEB.imageId} is pending`);
+    world.account.setImage(WEB.imageId, { state: 'available' });
+    await untilPhase(world, 'Ready');
+    expect(callsOf(world, 'RunInstances')).toHaveLength(1);
+  });
+
+  it('gives a plain root without `Encrypted: false` being sent beside its snapshot', async () => {
+    const world = await createWorld();
+    await apply(world, { ...WEB, rootVolume: { encrypted: false } });
+    expect(volumeAt(world, '/dev/xvda').encrypted).toBe(false);
+    expect(callsOf(world, 'RunInstances')[0].params.BlockDeviceMappings[0].Ebs.Encrypted).toBeUndefined();
+  });
+});
+
 describe('user data', () => {
   const everyByte = Uint8Array.from({ length: 256 }, (_, index) => index);
   const zipped = gzipSync('#!/bin/sh\necho hello\n');
@@ -141,6 +161,21 @@ describe('a launch template', () => {
     await world.remove('web');
     await letSweepPass(world);
     expect([...world.account.interfaces(), ...world.account.volumes()]).toEqual([]);
+  });
+
+  it("gives way to the item's image and role, though it has a root snapshot and a profile's ARN", async () => {
+    const world = await createWorld();
+    await createTemplate(world, {
+      ImageId: OLD,
+      BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { SnapshotId: 'snap-0000000a', VolumeSize: 30 } }],
+      IamInstanceProfile: { Arn: 'arn:aws:iam::123456789012:instance-profile/theirs' },
+    });
+    const item = { ...WEB, launchTemplate, imageId: NEW, iamRole: 'muster-web' };
+    await apply(world, item);
+    await apply(world, { ...item, replaceToken: '1' });
+    expect(statesOf(world)).toEqual(['terminated', 'running']);
+    expect(instanceOf(world)).toMatchObject({ imageId: NEW, profile: { name: 'muster-us-east-1-muster-web' } });
+    expect(volumeAt(world, '/dev/xvda')).toMatchObject({ sizeGiB: 30, snapshotId: 'snap-0000000b' });
   });
 
   it('gives way to the item', async () => {

@@ -1,9 +1,11 @@
 /** The template and the image that a launch is made from. */
+import { getProfile } from '../../aws/iam.js';
 import { getImage, getParameter, getTemplate } from '../../aws/launch.js';
 import type { Image, Template } from '../../model/observed.js';
 import { MINUTE_MS } from '../../model/timing.js';
 import type { Context } from '../../store/context.js';
 import type { Claim } from './memory.js';
+import { profileNameOf } from './plan/desired.js';
 import { type Choice, templateComplaint } from './plan/template.js';
 import { shared } from './shared-reads.js';
 import { SSM_PREFIX } from './spec.js';
@@ -36,7 +38,16 @@ export async function readSources(
     shared(ctx, source, () => getParameter(aws, source.slice(SSM_PREFIX.length)), { since: wokenAt });
   const id = !source.startsWith(SSM_PREFIX) ? source : pinned?.source === source ? pinned.id : await resolve();
   if (!/^ami-[0-9a-f]+$/.test(id)) return `${source} does not hold an AMI id.`;
-  const image = await shared(ctx, id, () => getImage(aws, id), { forMs: MINUTE_MS, since: imageSince });
+  const image = await shared(ctx, id, () => getImage(aws, id), {
+    forMs: MINUTE_MS,
+    since: imageSince,
+    shareIf: (one) => one?.state === 'available',
+  });
   if (!image) return `The image ${id} does not exist in ${ctx.place.region}, or is not shared with this account.`;
+  if (image.state && image.state !== 'available')
+    return `The image ${id} is ${image.state}, and only an available one can be launched.`;
+  const profile = profileNameOf(choice.spec, ctx.place);
+  if (profile && template?.data.IamInstanceProfile?.Arn)
+    template.itemProfileArn = (await getProfile(aws, profile))?.arn;
   return { template, image, pin: id === source ? undefined : { source, id } };
 }

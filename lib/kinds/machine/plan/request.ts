@@ -10,7 +10,7 @@ import type {
 } from '@aws-sdk/client-ec2';
 import type { Image, Template } from '../../../model/observed.js';
 import { fromTagList, toTagList } from '../../../model/tags.js';
-import { type Disk, userDataBytes } from '../spec.js';
+import { type Disk, deviceSlot, userDataBytes } from '../spec.js';
 import { hasInstanceGroups, isSpotTemplate, primaryOf } from './template.js';
 import type { LaunchOrder } from './types.js';
 
@@ -29,15 +29,29 @@ function ebsOf(disk: Disk, base: EbsBlockDevice = {}): EbsBlockDevice {
   };
 }
 
+/** Adapts a mapping to the snapshot that its volume is made from. `base` is the template's for the same device. */
+function fitToSnapshot(mapping: BlockDeviceMapping, image: Image, base?: EbsBlockDevice): BlockDeviceMapping {
+  const { DeviceName = '', Ebs } = mapping;
+  if (!Ebs) return mapping;
+  const imageSnapshot = image.volumes.find(({ device }) => deviceSlot(device) === deviceSlot(DeviceName))?.snapshotId;
+  // The console saves its image's root snapshot in a template, and EC2 refuses that beside any other image.
+  const SnapshotId = Ebs.SnapshotId && DeviceName === image.rootDevice ? imageSnapshot : Ebs.SnapshotId;
+  // EC2 has refused `false` beside a snapshot. Leaving it out means the same, unless it overrules the template.
+  const isImplied = Ebs.Encrypted === false && (SnapshotId ?? imageSnapshot) && !base?.Encrypted;
+  return { ...mapping, Ebs: { ...Ebs, SnapshotId, Encrypted: isImplied ? undefined : Ebs.Encrypted } };
+}
+
 function mappingsOf({ spec }: LaunchOrder, image: Image, template?: Template): BlockDeviceMapping[] | undefined {
-  const mappings = new Map<string | undefined, BlockDeviceMapping>(
+  const inTemplate = new Map<string | undefined, BlockDeviceMapping>(
     template?.data.BlockDeviceMappings?.map((one) => [one.DeviceName, one]),
   );
+  const mappings = new Map(inTemplate);
   const root = image.rootDevice ? [{ device: image.rootDevice, volumeId: undefined, ...spec.rootVolume }] : [];
   for (const { device, volumeId, ...disk } of [...root, ...(spec.volumes ?? [])]) {
     if (!volumeId) mappings.set(device, { DeviceName: device, Ebs: ebsOf(disk, mappings.get(device)?.Ebs) });
   }
-  return mappings.size > 0 ? [...mappings.values()] : undefined;
+  const fitted = [...mappings].map(([device, one]) => fitToSnapshot(one, image, inTemplate.get(device)?.Ebs));
+  return fitted.length > 0 ? fitted : undefined;
 }
 
 const unique = (ids: string[] | undefined): string[] | undefined => ids && [...new Set(ids)];
@@ -87,13 +101,19 @@ function tagsOf(order: LaunchOrder, hasVolumes: boolean, template?: Template): T
   });
 }
 
+function profileOf({ snapshot }: LaunchOrder, template?: Template): RunInstancesRequest['IamInstanceProfile'] {
+  if (!snapshot.profile) return undefined;
+  // EC2 refuses a name beside an ARN, and may merge the template's with the request's.
+  return template?.itemProfileArn ? { Arn: template.itemProfileArn } : { Name: snapshot.profile };
+}
+
 export function launchRequest(
   order: LaunchOrder,
   token: string,
   image: Image,
   template?: Template,
 ): RunInstancesRequest {
-  const { spec, snapshot } = order;
+  const { spec } = order;
   const { httpTokens = 'required', hopLimit, instanceTags = false } = spec.metadataOptions ?? {};
   const BlockDeviceMappings = mappingsOf(order, image, template);
   const metadata = template?.data.MetadataOptions;
@@ -106,7 +126,7 @@ export function launchRequest(
     InstanceType: (order.type as _InstanceType | undefined) ?? template?.data.InstanceType,
     ...networkOf(order, template),
     BlockDeviceMappings,
-    IamInstanceProfile: snapshot.profile ? { Name: snapshot.profile } : undefined,
+    IamInstanceProfile: profileOf(order, template),
     // Always explicit: an account's default may turn metadata tags on, and EC2 then refuses a cluster's tag key.
     MetadataOptions: {
       HttpEndpoint: metadata?.HttpEndpoint,

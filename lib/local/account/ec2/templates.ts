@@ -60,6 +60,11 @@ export function withTemplate(state: State, request: sdk.RunInstancesRequest): sd
     ...data,
     ...request,
     LaunchTemplate: { LaunchTemplateId: template.id, Version: String(number) },
+    // AWS does not say how these merge, so this is the stricter reading: a name beside the template's ARN is refused.
+    IamInstanceProfile: (data.IamInstanceProfile ?? request.IamInstanceProfile) && {
+      ...data.IamInstanceProfile,
+      ...request.IamInstanceProfile,
+    },
     MetadataOptions: { ...data.MetadataOptions, ...request.MetadataOptions },
     NetworkInterfaces: overlay(
       data.NetworkInterfaces,

@@ -55,9 +55,7 @@ export const profileActions: Actions<IAM> = {
     },
   },
   ListInstanceProfiles: {
-    checks: ({ PathPrefix = '/' }, state, action) => [
-      { action, resourceArn: state.arn('iam', `instance-profile${PathPrefix}`), context: {} },
-    ],
+    checks: (_input, _state, action) => [{ action, resourceArn: '*', context: {} }],
     run(input, state) {
       const profiles = [...state.iam.profiles.values()].filter(({ path }) => path.startsWith(input.PathPrefix ?? '/'));
       const { items, ...paging } = iamPage(state, profiles, input);
