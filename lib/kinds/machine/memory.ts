@@ -60,7 +60,7 @@ export interface InstanceRecord extends LaunchSnapshot, Misses {
   ready?: true;
   /** Whether a `muster:released` on it is known not to be a user's: see `hasStaleMark`. */
   staleMark?: boolean;
-  /** The interfaces and volumes that came with it, fixed when all are first seen. Later ones are someone else's. */
+  /** The interfaces and volumes that came with it, fixed when all are first seen. Of later ones, only restored volumes. */
   parts?: string[];
   /** Muster stopped it to change its type, and must start it again. */
   restarting?: true;

@@ -119,7 +119,9 @@ export function ensureVolumes(scope: InstanceScope): void {
       pending.add('volumes');
     else {
       const own = attached && (tracked.parts?.includes(attached.id) ?? true) ? attached : undefined;
-      const message = `${view.id} no longer has its volume at ${device}; attach it again, or replace the machine.`;
+      const message = attached
+        ? `${view.id} has ${attached.id} at ${device}, which lacks the machine's tags, or the item's size or encryption. To keep it, give that device only volumeId: ${attached.id} in the item.`
+        : `${view.id} no longer has its volume at ${device}; attach it again, or a restored copy with the same tags.`;
       // A new instance shows its volumes a little late.
       const blocked = tracked.parts || tracked.adopted ? ({ reason: 'ResourceMissing', message } as const) : undefined;
       ensure(builder, {

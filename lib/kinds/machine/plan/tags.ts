@@ -9,14 +9,37 @@ import { inheritedTags, launchTags } from './desired.js';
 import type { InstanceScope, MachineScope } from './types.js';
 import { hasStaleMark } from './witness.js';
 
+export const isTaggedFor = (tags: Tags, deployment: string, machine: string): boolean =>
+  tagValue(tags, TAG.deployment) === deployment && tagValue(tags, TAG.machine) === machine;
+
 export const tagsOfPart = ({ observed }: MachineScope, id: string): Tags | undefined =>
   (observed.interfaces.get(id) ?? observed.volumes.get(id))?.tags ?? observed.partTags?.get(id);
 
-/** The attached interfaces and volumes that are Muster's to tag. Fixes `tracked.parts` once all have been seen. */
+/** Copies that someone has put in place of the machine's volumes, with their tags, and that can be as the item asks. */
+function restoredVolumes(scope: MachineScope, tracked: InstanceRecord, view: InstanceView, spec?: Machine): string[] {
+  const { observed, place, record } = scope;
+  return view.volumes.flatMap(({ id, device }) => {
+    const volume = observed.volumes.get(id);
+    const disk = spec?.volumes?.find((one) => deviceSlot(one.device) === deviceSlot(device));
+    const isOwnDevice = disk
+      ? !disk.volumeId
+      : device === view.rootDevice || tracked.devices.includes(deviceSlot(device));
+    if (!volume || !isOwnDevice || !isTaggedFor(volume.tags, place.deployment, record.name)) return [];
+    const fits =
+      (disk?.sizeGiB ?? Infinity) >= volume.sizeGiB && (disk?.encrypted ?? volume.encrypted) === volume.encrypted;
+    return fits ? [id] : [];
+  });
+}
+
+/**
+ * The attached interfaces and volumes that are Muster's to tag. Fixes `tracked.parts` once all have been seen; after
+ * that, only a restored volume joins them.
+ */
 export function partsOf(scope: MachineScope, tracked: InstanceRecord, view: InstanceView, spec?: Machine): string[] {
   const attached = [...view.interfaces, ...view.volumes].map(({ id }) => id);
   const borrowed = new Set(spec?.volumes?.map(({ volumeId }) => volumeId));
   const isTagged = (id: string): boolean => tagValue(tagsOfPart(scope, id) ?? {}, TAG.machine) === scope.record.name;
+  tracked.parts &&= [...new Set([...tracked.parts, ...restoredVolumes(scope, tracked, view, spec)])];
   const parts =
     tracked.parts ??
     [
