@@ -70,6 +70,7 @@ export const FINDING_TYPES = [
   'ReaperHalted',
   'TeardownBlocked',
   'BrakeEngaged',
+  'VolumeLeftBehind',
 ] as const;
 export type FindingType = (typeof FINDING_TYPES)[number];
 

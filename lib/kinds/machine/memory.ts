@@ -62,6 +62,8 @@ export interface InstanceRecord extends LaunchSnapshot, Misses {
   staleMark?: boolean;
   /** The interfaces and volumes that came with it, fixed when all are first seen. Of later ones, only restored volumes. */
   parts?: string[];
+  /** The volumes among them that will outlive it, though the item does not ask for that. */
+  outliving?: string[];
   /** Muster stopped it to change its type, and must start it again. */
   restarting?: true;
   /** EC2 refused the new type, so it is not stopped for that again until an edit. */

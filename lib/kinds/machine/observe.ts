@@ -21,6 +21,7 @@ import { waitsFor } from './lifecycle.js';
 import { type MachineResource, clusterNames, needsProtection, specOf } from './needs.js';
 import { adoptionOf, profileNameOf } from './plan/desired.js';
 import { isInLine, isNewcomer } from './plan/launch.js';
+import { leftoverIds } from './plan/leftovers.js';
 import { needsFilling } from './plan/role.js';
 import type { ClusterFacts, MachineObserved } from './plan/types.js';
 import { hasRoom, readQuota } from './quota.js';
@@ -131,7 +132,7 @@ async function readProfile(ctx: Context, resource: MachineResource): Promise<Pro
   });
 }
 
-export async function observeMachine(ctx: Context, resource: MachineResource): Promise<MachineObserved> {
+async function readMachine(ctx: Context, resource: MachineResource): Promise<MachineObserved> {
   const { memory = {} } = resource.record;
   const [clusters, quota] = await Promise.all([
     readClusters(ctx, clusterNames(resource)),
@@ -153,4 +154,12 @@ export async function observeMachine(ctx: Context, resource: MachineResource): P
     early ?? (booting && !specOf(resource)?.replaceToken ? {} : readProfile(ctx, resource)),
   ]);
   return { ...tables, instances, ...parts, ...profile };
+}
+
+export async function observeMachine(ctx: Context, resource: MachineResource): Promise<MachineObserved> {
+  const { record } = resource;
+  const observed = await readMachine(ctx, resource);
+  const isGone = !observed.instances?.some((one) => one.id === record.memory?.instance?.id && isLive(one));
+  const leftovers = await getVolumes(ctx.aws, leftoverIds(record, isGone));
+  return { ...observed, volumes: new Map([...observed.volumes, ...byId(leftovers)]) };
 }

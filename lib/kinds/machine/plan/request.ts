@@ -41,6 +41,20 @@ function fitToSnapshot(mapping: BlockDeviceMapping, image: Image, base?: EbsBloc
   return { ...mapping, Ebs: { ...Ebs, SnapshotId, Encrypted: isImplied ? undefined : Ebs.Encrypted } };
 }
 
+/** EC2 would make the image's other volumes as the image has them, unencrypted too, so they follow the root. */
+function encryptLikeRoot(mappings: Map<string | undefined, BlockDeviceMapping>, image: Image): void {
+  const root = mappings.get(image.rootDevice)?.Ebs;
+  if (!root?.Encrypted) return;
+  for (const { device } of image.volumes) {
+    const named = [...mappings.values()].find(({ DeviceName = '' }) => deviceSlot(DeviceName) === deviceSlot(device));
+    // The item or the template has decided already, or has taken the device away.
+    if (named && (!named.Ebs || named.Ebs.Encrypted !== undefined)) continue;
+    const DeviceName = named?.DeviceName ?? device;
+    // What this leaves out, such as the snapshot, stays as in the image.
+    mappings.set(DeviceName, { DeviceName, Ebs: { KmsKeyId: root.KmsKeyId, ...named?.Ebs, Encrypted: true } });
+  }
+}
+
 function mappingsOf({ spec }: LaunchOrder, image: Image, template?: Template): BlockDeviceMapping[] | undefined {
   const inTemplate = new Map<string | undefined, BlockDeviceMapping>(
     template?.data.BlockDeviceMappings?.map((one) => [one.DeviceName, one]),
@@ -50,6 +64,7 @@ function mappingsOf({ spec }: LaunchOrder, image: Image, template?: Template): B
   for (const { device, volumeId, ...disk } of [...root, ...(spec.volumes ?? [])]) {
     if (!volumeId) mappings.set(device, { DeviceName: device, Ebs: ebsOf(disk, mappings.get(device)?.Ebs) });
   }
+  encryptLikeRoot(mappings, image);
   const fitted = [...mappings].map(([device, one]) => fitToSnapshot(one, image, inTemplate.get(device)?.Ebs));
   return fitted.length > 0 ? fitted : undefined;
 }

@@ -5,6 +5,7 @@ import type { InstanceView } from '../../../model/observed.js';
 import type { Trouble } from '../../../model/status.js';
 import { type Disk, type Machine, deviceSlot } from '../spec.js';
 import { plainVolumeKey } from './desired.js';
+import { noteOutliving } from './leftovers.js';
 import { ensureSetting, settingDrift } from './settings.js';
 import type { InstanceScope } from './types.js';
 
@@ -109,6 +110,7 @@ function ensureOwnVolume(scope: InstanceScope, volumeId: string, device: string,
 
 export function ensureVolumes(scope: InstanceScope): void {
   const { builder, spec, tracked, view, pending } = scope;
+  noteOutliving(scope);
   const root = view.volumes.find(({ device }) => device === view.rootDevice);
   if (root && spec.rootVolume) ensureDisk(scope, 'rootVolume', root, spec.rootVolume);
   for (const { device, volumeId, ...disk } of spec.volumes ?? []) {

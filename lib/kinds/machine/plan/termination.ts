@@ -9,6 +9,7 @@ import type { Ending, InstanceRecord } from '../memory.js';
 import { askGate } from './gate.js';
 import { awaitSight } from './instance.js';
 import { awaitClaim } from './launch.js';
+import { flagLeftovers } from './leftovers.js';
 import { survivedAt } from './proposal.js';
 import { ensureProtection } from './settings.js';
 import { partsOf, tagsOfPart } from './tags.js';
@@ -34,9 +35,10 @@ function terminate({ builder, observed, place, timing }: MachineScope, view: Ins
   });
 }
 
-/** @returns whether there are any. */
+/** What earlier launches have left: volumes, and duplicate instances. @returns whether there are any duplicates. */
 export function planDuplicates(scope: MachineScope): boolean {
   const { builder, memory, observed, item } = scope;
+  flagLeftovers(scope);
   let found = false;
   for (const view of observed.instances ?? []) {
     const verdict = view.id === memory.instance?.id ? undefined : askGate(scope, view);

@@ -4,6 +4,7 @@ import type { Actions } from '../service.js';
 import type { State } from '../state.js';
 import { tagList, tagListIfAny } from '../tags.js';
 import { DEFAULT_VPC_ID, IMAGE_OWNER, rootSnapshotOf } from './kinds.js';
+import { furtherDisksOf } from './launch-plan.js';
 import type { Image, RouteTable, SecurityGroup, Subnet, Vpc } from './resources.js';
 
 const imageView = (image: Image): sdk.Image => ({
@@ -28,6 +29,7 @@ const imageView = (image: Image): sdk.Image => ({
         Encrypted: false,
       },
     },
+    ...furtherDisksOf(image).map(({ device, ebs }) => ({ DeviceName: device, Ebs: ebs })),
   ],
   Tags: tagListIfAny(image.tags),
 });

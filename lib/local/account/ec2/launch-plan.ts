@@ -61,7 +61,19 @@ export function interfacesOf(state: State, request: Request): InterfaceSpecifica
     .sort((a, b) => (a.DeviceIndex ?? 0) - (b.DeviceIndex ?? 0));
 }
 
-/** The EBS volumes of a launch: the image's root, as the request amends it, and the rest. */
+export const furtherDisksOf = (image: Image | undefined): { device: string; ebs: sdk.EbsBlockDevice }[] =>
+  (image?.volumes ?? []).map(({ device, snapshotId, sizeGiB, deleteOnTermination }) => ({
+    device,
+    ebs: {
+      SnapshotId: snapshotId,
+      VolumeSize: sizeGiB,
+      VolumeType: 'gp3',
+      DeleteOnTermination: deleteOnTermination,
+      Encrypted: false,
+    },
+  }));
+
+/** The EBS volumes of a launch, the root first: the image's, as the request amends them, and the request's own. */
 export function disksOf(request: Request, image: Image | undefined): { device: string; ebs: sdk.EbsBlockDevice }[] {
   const mapped = (request.BlockDeviceMappings ?? []).flatMap(({ DeviceName = '', Ebs }) =>
     Ebs ? { device: DeviceName, ebs: Ebs } : [],
@@ -69,7 +81,12 @@ export function disksOf(request: Request, image: Image | undefined): { device: s
   const device = image?.rootDeviceName ?? '';
   const amended = mapped.find((disk) => disk.device === device);
   const root = { device, ebs: { VolumeSize: image?.rootSizeGiB, VolumeType: 'gp3' as const, ...amended?.ebs } };
-  return [root, ...mapped.filter((disk) => disk !== amended)];
+  const further = furtherDisksOf(image);
+  const inherited = further.filter((disk) => !request.BlockDeviceMappings?.some((it) => it.DeviceName === disk.device));
+  const own = mapped
+    .filter((disk) => disk !== amended)
+    .map((disk) => ({ ...disk, ebs: { ...further.find((it) => it.device === disk.device)?.ebs, ...disk.ebs } }));
+  return [root, ...inherited, ...own];
 }
 
 export function metadataWith(

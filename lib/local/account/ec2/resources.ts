@@ -152,6 +152,8 @@ export interface Image extends Resource {
   enaSupport?: boolean;
   rootDeviceName: string;
   rootSizeGiB: number;
+  /** What it maps beside its root. Each is unencrypted, and a launch inherits it. */
+  volumes?: { device: string; snapshotId: string; sizeGiB: number; deleteOnTermination: boolean }[];
 }
 
 export interface Subnet extends Resource {
