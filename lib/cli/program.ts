@@ -144,7 +144,7 @@ function declareStandalone(program: Command): void {
     .option('--cluster <id>', "match a cluster's tags", repeated)
     .option('--tag <key=value>', 'match this tag; several must all match', repeated)
     .option('--or-tag <key=value>', 'or match this tag; each is an alternative', repeated)
-    .option('--keep <id>', 'leave this resource, even if it matches', repeated)
+    .option('--keep <id>', 'leave this id or ARN, even if it matches', repeated)
     .option('--also-region <region>', 'look in this region too', (text, earlier?: string[]) =>
       repeated(regionName(text), earlier),
     )

@@ -1,6 +1,7 @@
 /** What a family of resources tells the loop, and the helpers that families share. */
 import type { Filter } from '@aws-sdk/client-ec2';
 import { batchesOf } from '../model/lists.js';
+import type { Tags } from '../model/tags.js';
 import type { ResourceType } from './permissions.js';
 import type { PassScope } from './scope.js';
 import type { Match } from './types.js';
@@ -30,6 +31,12 @@ export interface AwsResource extends Match {
   serves?: string;
   /** Why it cannot be deleted, if the listing shows that. */
   obstacle?: string;
+  /** Why it stays without that being a failure, if the listing shows that. */
+  kept?: string;
+  /** It holds data, although not everything of its type does. */
+  data?: boolean;
+  /** It may be a part of something of this type, and go with that. The tagging API does not say of which. */
+  partOf?: ResourceType;
   /** Why its tags could not be read. */
   unreadable?: string;
 }
@@ -60,6 +67,10 @@ export interface Family<D = unknown> {
 }
 
 export const present = (...ids: (string | undefined)[]): string[] => ids.filter((id): id is string => Boolean(id));
+
+/** For snapshots and images. What was restored from a backup can have this tag too, and is no backup. */
+export const whyBackup = (tags: Tags): string | undefined =>
+  Object.hasOwn(tags, 'aws:backup:source-resource') ? 'is a backup, which only AWS Backup can delete' : undefined;
 
 const MAX_FILTER_VALUES = 200;
 

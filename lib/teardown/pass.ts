@@ -2,10 +2,12 @@ import { errorText } from '../aws/errors.js';
 import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
 import type { Family, AwsResource } from './family.js';
+import { markFleets } from './fleets.js';
+import { spareByListedId, spareMap, unmatchedIn } from './keep.js';
 import { type Rules, ownFate, planOf } from './plan.js';
 import { type PassOutcome, deletedEntries, reportOf } from './report.js';
 import { OutOfTime, type PassScope, createScope } from './scope.js';
-import { type Inventory, inOrder, listAround, listMatches, matchesIn } from './survey.js';
+import { type Inventory, inOrder, listAround, listMatches, matchesIn, unreadableIn } from './survey.js';
 import { type Ties, tiesOf } from './ties.js';
 import type { PassReport, TeardownOptions } from './types.js';
 
@@ -21,10 +23,6 @@ interface Pass extends PassOutcome {
 
 /** Of a pass's time. One listing that is too long to finish must not keep everything else from being deleted. */
 const LISTING_SHARE = 0.8;
-
-function spareMap(spare: TeardownOptions['spare'] = []): ReadonlyMap<string, string> {
-  return spare instanceof Map ? spare : new Map([...(spare as Iterable<string>)].map((id) => [id, 'is to be kept']));
-}
 
 const scopeFor = ({ scope }: Pass, { region }: AwsResource): PassScope =>
   region === 'global' ? scope : scope.in(region);
@@ -105,16 +103,20 @@ async function clearFamily(pass: Pass, family: Family): Promise<void> {
 export async function teardownPass(options: TeardownOptions): Promise<PassReport> {
   const { selector, data = false } = options;
   const scope = createScope(options);
-  const rules: Rules = { selector, data, refused: new Map(), spare: spareMap(options.spare), owned: new Map() };
+  const spare = spareMap(options.spare);
 
   const { deadline = Infinity, now = Date.now } = options;
   const listingScope = createScope({ ...options, deadline: now() + (deadline - now()) * LISTING_SHARE });
   const inventory = await listMatches(listingScope, { ...options, match: selector });
+  const listedSpare = (): Map<string, string> => spareByListedId(spare, inventory.resources.values());
+  const rules: Rules = { selector, data, refused: new Map(), spare: listedSpare(), owned: new Map() };
   const candidates = matchesIn(inventory, selector).filter((match) => ownFate(match, rules).is === 'doomed');
   await listAround(scope, options, inventory, candidates);
+  rules.spare = listedSpare();
   const ties = tiesOf(inventory.resources);
-  // Owners are read after the listing, so that an item put meanwhile still protects what it has.
   const matches = matchesIn(inventory, selector);
+  await markFleets(scope, inventory, matches);
+  // Owners are read after the listing, so that an item put meanwhile still protects what it has.
   if (options.owned)
     rules.owned = await options.owned([...matches, ...matches.flatMap((match) => ties.children(match))]);
 
@@ -135,5 +137,7 @@ export async function teardownPass(options: TeardownOptions): Promise<PassReport
     if (!(error instanceof OutOfTime)) throw error;
     pass.cutShort = scope.writes() > 0;
   }
-  return reportOf(inventory, ties, rules, pass, options.dryRun === true);
+  const report = reportOf(inventory, ties, rules, pass, options.dryRun === true);
+  const tied = matches.flatMap((match) => [...ties.children(match), ...ties.holders(match)]);
+  return { ...report, unmatchedSpare: unmatchedIn(spare, [...matches, ...tied, ...unreadableIn(inventory)]) };
 }

@@ -70,7 +70,7 @@ const BY_TYPE = {
     remove: ['route53:ChangeResourceRecordSets', 'route53:DeleteHostedZone'],
   },
   // Anything else that the tagging API lists. Named by ARN, never deleted, and possibly gone already.
-  other: { survey: ['tag:GetResources'], remove: [] },
+  other: { survey: ['tag:GetResources'], inspect: ['ec2:DescribeFleets', 'ec2:DescribeSpotFleetRequests'], remove: [] },
 };
 
 /** Every type of resource that a teardown knows. */

@@ -36,7 +36,8 @@ export function labels(resources: AwsResource[]): string {
   return resources.slice(0, MOST_NAMED).map(label).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-const isData = ({ type }: AwsResource, rules: Rules): boolean => !rules.data && PERMISSIONS[type].data === true;
+const isData = ({ type, data }: AwsResource, rules: Rules): boolean =>
+  !rules.data && (data ?? PERMISSIONS[type].data) === true;
 
 /** Why a resource must outlive the teardown, whether it matches or not. */
 const whyUntouchable = (resource: AwsResource, rules: Rules): string | undefined =>
@@ -44,7 +45,7 @@ const whyUntouchable = (resource: AwsResource, rules: Rules): string | undefined
 
 /** The fate of a match, before its ties to other resources are considered. */
 export function ownFate(resource: AwsResource, rules: Rules): Fate {
-  const spared = whySpared(resource, rules.selector, rules.spare);
+  const spared = whySpared(resource, rules.selector, rules.spare) ?? resource.kept;
   if (spared !== undefined) return { is: 'kept', why: spared };
   if (isData(resource, rules)) return { is: 'kept', why: NEEDS_DATA };
   const why = rules.owned.get(resource.id) ?? rules.refused.get(resource.key) ?? resource.obstacle;

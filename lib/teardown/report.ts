@@ -55,13 +55,15 @@ export function reportOf(
     cutShort: outcome.cutShort,
   };
   const fates = planOf(inventory.resources, ties, rules);
-  const vpcRemains = [...fates].some(([{ type }, { is }]) => type === 'vpc' && is !== 'kept');
+  const typesToGo = new Set(
+    [...fates].filter(([, { is }]) => is === 'doomed' || is === 'along').map(([{ type }]) => type),
+  );
 
   for (const resource of inOrder(fates.keys())) {
     const fate = fates.get(resource)!;
     const entry = entryOf(resource);
-    // A VPC's default ACL goes with it, and the tagging API cannot tell that one from the others.
-    if (resource.id.includes(':network-acl/') && !vpcRemains) continue;
+    // It may yet go with its whole. If it does not, the pass that finishes names it.
+    if (resource.partOf && typesToGo.has(resource.partOf)) continue;
     if (outcome.removed.has(resource)) report.deleted.push(...deletedEntries(resource, ties));
     else if (fate.is === 'kept') report.kept.push({ ...entry, why: fate.why });
     else if (fate.is === 'blocked') {

@@ -88,7 +88,7 @@ export interface Survey {
 
 export interface TeardownOptions extends Reach {
   selector: Selector;
-  /** Ids never to delete; as a map, each with its `why`. They do not keep a teardown from finishing. */
+  /** Ids or ARNs never to delete; as a map, each with its `why`. They do not keep a teardown from finishing. */
   spare?: Iterable<string> | ReadonlyMap<string, string>;
   /** Asked on every pass, after listing. It returns the ids that have a live owner, each with its `why`: blockers. */
   owned?(this: void, matches: Match[]): Promise<ReadonlyMap<string, string>>;
@@ -110,6 +110,8 @@ export interface PassReport {
   /** Matches that should go, and cannot until someone acts. */
   blockers: Blocker[];
   failedListings: FailedListing[];
+  /** The entries of `spare` that named no match, and nothing tied to one. */
+  unmatchedSpare?: string[];
   /** The deadline came while deletions were succeeding. */
   cutShort: boolean;
 }

@@ -63,15 +63,17 @@ function printReport(session: Session, report: PassReport, isPreview: boolean): 
   ];
   if (rows.length > 0) session.printTable(['ACTION', 'TYPE', 'ID', 'NAME', 'REGION', 'WHY'], rows);
   for (const failed of report.failedListings) session.print(styled('red', failureText(failed)));
+  for (const text of report.unmatchedSpare ?? [])
+    session.print(styled('yellow', `--keep ${quote(text)} matches nothing.`));
   if (rows.length + report.failedListings.length > 0) session.print();
 }
 
 async function preview(options: TeardownOptions, session: Session): Promise<number> {
   const report = await teardownPass({ ...options, dryRun: true });
-  const { deleted, waiting, kept, blockers, failedListings } = report;
+  const { deleted, waiting, kept, blockers, failedListings, unmatchedSpare: unmatchedKeep } = report;
   const code = failedListings.length > 0 ? 1 : 0;
   if (session.json) {
-    session.printJson({ preview: true, toDelete: deleted, waiting, kept, blockers, failedListings });
+    session.printJson({ preview: true, toDelete: deleted, waiting, kept, blockers, failedListings, unmatchedKeep });
     return code;
   }
   printReport(session, report, true);
@@ -99,8 +101,9 @@ async function destroy(options: TeardownOptions, session: Session): Promise<numb
       lastWait = wait ?? '';
     },
   });
-  const { finished, waiting, kept, blockers, failedListings } = last;
-  if (session.json) session.printJson({ preview: false, finished, deleted, waiting, kept, blockers, failedListings });
+  const { finished, waiting, kept, blockers, failedListings, unmatchedSpare: unmatchedKeep } = last;
+  if (session.json)
+    session.printJson({ preview: false, finished, deleted, waiting, kept, blockers, failedListings, unmatchedKeep });
   else {
     printReport(session, last, false);
     const totals = `${count(deleted.length, 'resource')} deleted, ${kept.length} kept`;

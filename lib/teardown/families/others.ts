@@ -5,13 +5,14 @@ import {
   type TagFilter,
 } from '@aws-sdk/client-resource-groups-tagging-api';
 import { allPages } from '../../model/lists.js';
-import { fromTagList } from '../../model/tags.js';
-import { type Family } from '../family.js';
+import { type Tags, fromTagList } from '../../model/tags.js';
+import { type Family, type Listed, whyBackup } from '../family.js';
+import type { ResourceType } from '../permissions.js';
 
-/** What another family lists from its own service, or what goes with something that one does. */
+/** What another family lists from its own service. */
 const COVERED: Record<string, RegExp> = {
-  ec2: /^(spot-instances-request|instance|natgateway|vpc-endpoint|network-interface|elastic-ip|security-group(-rule)?|internet-gateway|subnet|route-table|vpc|launch-template|volume|snapshot)\//,
-  elasticloadbalancing: /^(loadbalancer|targetgroup|listener(-rule)?)\//,
+  ec2: /^(spot-instances-request|instance|natgateway|vpc-endpoint|network-interface|elastic-ip|security-group|internet-gateway|subnet|route-table|vpc|launch-template|volume|snapshot)\//,
+  elasticloadbalancing: /^(loadbalancer|targetgroup)\//,
   iam: /^instance-profile\//,
   route53: /^hostedzone\//,
   s3: /^[^/]+$/,
@@ -20,6 +21,22 @@ const COVERED: Record<string, RegExp> = {
 function isCovered(arn: string): boolean {
   const [, , service = '', , , ...resource] = arn.split(':');
   return COVERED[service]?.test(resource.join(':')) ?? false;
+}
+
+const PARTS: [RegExp, ResourceType][] = [
+  [/:ec2:.*:network-acl\//, 'vpc'],
+  [/:ec2:.*:security-group-rule\//, 'security-group'],
+  [/:elasticloadbalancing:.*:listener(-rule)?\//, 'load-balancer'],
+];
+
+const MAY_BE_GONE = '(if it is gone already, AWS may list it for some hours more)';
+
+function describe(id: string, tags: Tags): Listed<unknown> {
+  const partOf = PARTS.find(([pattern]) => pattern.test(id))?.[1];
+  if (partOf) return { id, tags, partOf, kept: `is deleted only with its ${partOf} ${MAY_BE_GONE}` };
+  const data = /:ec2:.*:image\/|:backup:.*:recovery-point:/.test(id);
+  const obstacle = `is of a type that Muster does not delete ${MAY_BE_GONE}`;
+  return { id, tags, data, obstacle, kept: data ? whyBackup(tags) : undefined };
 }
 
 const PLAIN = /^[\w.:/=+@ -]+$/;
@@ -52,11 +69,6 @@ export const others: Family = {
     );
     return listed
       .filter(({ ResourceARN }) => !isCovered(ResourceARN!))
-      .map(({ ResourceARN, Tags }) => ({
-        id: ResourceARN!,
-        tags: fromTagList(Tags),
-        obstacle:
-          'is of a type that Muster does not delete (if it is gone already, AWS may list it for some hours more)',
-      }));
+      .map(({ ResourceARN, Tags }) => describe(ResourceARN!, fromTagList(Tags)));
   },
 };

@@ -1,6 +1,6 @@
 import { DeleteSnapshotCommand, DescribeSnapshotsCommand } from '@aws-sdk/client-ec2';
 import { fromTagList } from '../../model/tags.js';
-import { type Family } from '../family.js';
+import { type Family, whyBackup } from '../family.js';
 import { ec2Pages } from '../scope.js';
 
 export const snapshots: Family = {
@@ -8,7 +8,10 @@ export const snapshots: Family = {
   async list(scope, Filters) {
     const pages = await ec2Pages(scope, 'DescribeSnapshots', DescribeSnapshotsCommand, { Filters, OwnerIds: ['self'] });
     const listed = pages.flatMap((page) => page.Snapshots ?? []);
-    return listed.map(({ SnapshotId, Tags }) => ({ id: SnapshotId!, tags: fromTagList(Tags) }));
+    return listed.map(({ SnapshotId, Tags }) => {
+      const tags = fromTagList(Tags);
+      return { id: SnapshotId!, tags, kept: whyBackup(tags) };
+    });
   },
   async remove(scope, { id }) {
     await scope.ec2('DeleteSnapshot', DeleteSnapshotCommand, { SnapshotId: id });

@@ -1,0 +1,85 @@
+/** Tells the fleets that will launch again from those that are only still listed. Teardown deletes neither. */
+import { DescribeFleetsCommand, DescribeSpotFleetRequestsCommand } from '@aws-sdk/client-ec2';
+import { errorText, named } from '../aws/errors.js';
+import { tagValue } from '../model/tags.js';
+import { failureOf } from './errors.js';
+import type { AwsResource } from './family.js';
+import { shortName } from './keep.js';
+import { type PassScope, ec2Pages } from './scope.js';
+import type { Inventory } from './survey.js';
+
+interface Fleet {
+  id?: string;
+  type?: string;
+  state?: string;
+}
+
+interface FleetKind {
+  /** The tag by which EC2 names the fleet on its instances. */
+  tag: string;
+  arn: RegExp;
+  permission: string;
+  list(scope: PassScope): Promise<Fleet[]>;
+}
+
+const KINDS: FleetKind[] = [
+  {
+    tag: 'aws:ec2:fleet-id',
+    arn: /^arn:[^:]+:ec2:.*:fleet\//,
+    permission: 'ec2:DescribeFleets',
+    // Asked for no ids, EC2 leaves out instant fleets, of which Karpenter makes thousands.
+    list: async (scope) =>
+      (await ec2Pages(scope, 'DescribeFleets', DescribeFleetsCommand, {}))
+        .flatMap((page) => page.Fleets ?? [])
+        .map((fleet) => ({ id: fleet.FleetId, type: fleet.Type, state: fleet.FleetState })),
+  },
+  {
+    tag: 'aws:ec2spot:fleet-request-id',
+    arn: /^arn:[^:]+:ec2:.*:spot-fleet-request\//,
+    permission: 'ec2:DescribeSpotFleetRequests',
+    list: async (scope) =>
+      (await ec2Pages(scope, 'DescribeSpotFleetRequests', DescribeSpotFleetRequestsCommand, {}))
+        .flatMap((page) => page.SpotFleetRequestConfigs ?? [])
+        .map((fleet) => ({
+          id: fleet.SpotFleetRequestId,
+          type: fleet.SpotFleetRequestConfig?.Type,
+          state: fleet.SpotFleetRequestState,
+        })),
+  },
+];
+
+const mayLaunch = ({ type, state = '' }: Fleet): boolean =>
+  type !== 'instant' && !/^(deleted|cancelled|failed)/.test(state);
+
+/** The id of the fleet that a resource is, or was launched by. */
+function fleetOf({ type, id, tags }: AwsResource, kind: FleetKind): string | undefined {
+  if (type === 'instance') return tagValue(tags, kind.tag);
+  return kind.arn.test(id) ? shortName(id) : undefined;
+}
+
+function mark(resource: AwsResource, fleet: Fleet | undefined): void {
+  if (resource.type === 'instance') {
+    if (fleet?.type === 'maintain') resource.obstacle ??= `belongs to the fleet ${fleet.id}, which would replace it`;
+  } else if (fleet) resource.obstacle = 'is a fleet that can still launch instances, and Muster does not delete fleets';
+  else resource.kept = 'is an instant or ended fleet, which launches nothing more and which AWS lists for some days';
+}
+
+/** Marks the fleets among `matches`, and their instances. It calls EC2 only if there are any. */
+export async function markFleets(scope: PassScope, inventory: Inventory, matches: AwsResource[]): Promise<void> {
+  for (const kind of KINDS) {
+    const tied = matches.filter((match) => fleetOf(match, kind));
+    for (const region of new Set(tied.map((match) => match.region))) {
+      const here = tied.filter((match) => match.region === region);
+      try {
+        const fleets = await named(kind.permission, kind.list(scope.in(region)));
+        const live = new Map(fleets.filter(mayLaunch).map((fleet) => [fleet.id, fleet]));
+        for (const match of here) mark(match, live.get(fleetOf(match, kind)));
+      } catch (error) {
+        const why = errorText(error);
+        if (failureOf(error) !== 'refused')
+          inventory.failedListings.push({ type: 'other', region, why, transient: true });
+        for (const match of here) match.obstacle = `is tied to a fleet that may launch again (${why})`;
+      }
+    }
+  }
+}
