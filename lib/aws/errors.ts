@@ -71,6 +71,8 @@ const CODES: Partial<Record<ErrorClass, string[]>> = {
     'ResourceInUseException',
     'BucketNotEmpty',
     'HostedZoneNotEmpty',
+    'OperationAborted',
+    'ConcurrentModification',
   ],
   capacity: [
     'InsufficientInstanceCapacity',

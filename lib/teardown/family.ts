@@ -39,6 +39,8 @@ export interface AwsResource extends Match {
   partOf?: ResourceType;
   /** Why its tags could not be read. */
   unreadable?: string;
+  /** Reading them again may work. */
+  transient?: boolean;
 }
 
 /** A resource as a family lists it. `key` defaults to `id`, and `region` to the one being listed. */

@@ -45,8 +45,10 @@ function patienceFor({ deleted, waiting, failedListings }: PassReport): number {
 /** Progress is a new low in what is left, not a deletion: something may be making resources as fast as they go. */
 export function judge(report: PassReport, before: Progress | undefined, now: number, second = SECOND_MS): Judgement {
   const left = report.deleted.length + report.waiting.length + report.blockers.length;
-  // A pass that could not list everything counts too few.
-  const counted = report.failedListings.some(({ transient }) => transient) ? Number.MAX_SAFE_INTEGER : left;
+  // A pass that could not list a whole type counts too few.
+  const counted = report.failedListings.some(({ transient, id }) => transient && id === undefined)
+    ? Number.MAX_SAFE_INTEGER
+    : left;
   const advanced = !before || counted < before.fewest || report.cutShort;
   const patience = patienceFor(report);
   const progress = {

@@ -16,7 +16,7 @@ function refillRate(service: string, action: string): number {
   if (action === 'DeleteVpcEndpoints') return 0.3;
   if (action === 'DeleteNatGateway') return 1;
   if (service === 'S3') return 100;
-  if (service === 'Route 53') return 5;
+  if (service === 'Route 53') return 10;
   if (service === 'EC2') return action.startsWith('Describe') ? 20 : 5;
   return /^(Describe|Get|List)/.test(action) ? 20 : 5;
 }

@@ -1,5 +1,5 @@
 import type { Filter } from '@aws-sdk/client-ec2';
-import { errorText } from '../aws/errors.js';
+import { classify, errorText } from '../aws/errors.js';
 import { failureOf } from './errors.js';
 import { FAMILIES } from './families/index.js';
 import type { Family, AwsResource } from './family.js';
@@ -32,7 +32,8 @@ async function listInto(inventory: Inventory, scope: PassScope, family: Family, 
     }
   } catch (error) {
     const transient = failureOf(error) !== 'refused';
-    inventory.failedListings.push({ type, region, why: errorText(error), transient });
+    const throttled = classify(error) === 'throttled';
+    inventory.failedListings.push({ type, region, why: errorText(error), transient, ...(throttled && { throttled }) });
   }
 }
 
@@ -77,11 +78,12 @@ export const matchesIn = ({ resources }: Inventory, match: Selector | TagSearch)
 export const unreadableIn = ({ resources }: Inventory): AwsResource[] =>
   inOrder([...resources.values()].filter(({ unreadable }) => unreadable));
 
-export const asFailedListing = ({ type, id, region, unreadable }: AwsResource): FailedListing => ({
+export const asFailedListing = ({ type, id, region, unreadable, transient = false }: AwsResource): FailedListing => ({
   type,
+  id,
   region,
   why: `the tags of ${id}: ${unreadable}`,
-  transient: false,
+  transient,
 });
 
 /** Lists what matches, spared or not, and changes nothing. It needs only `SURVEY_ACTIONS`. */

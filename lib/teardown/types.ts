@@ -57,6 +57,10 @@ export interface FailedListing {
   why: string;
   /** Whether trying again may help: false for a denial. */
   transient: boolean;
+  /** AWS asked for fewer calls. */
+  throttled?: true;
+  /** The one resource whose tags could not be read, if the rest of its type was listed. */
+  id?: string;
 }
 
 /** Where a pass looks, and how it is paced. */

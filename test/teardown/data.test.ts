@@ -43,6 +43,35 @@ describe('a bucket', () => {
     expect(unexpected).toEqual([]);
   });
 
+  it.each([
+    [{}, true],
+    [{ data: true }, false],
+    [{ data: true, spare: ['arn:aws:s3:::logs'] }, true],
+  ])('whose region is unreachable is named, and with %j finished is %s', async (options, finished) => {
+    const build = await Builder.open();
+    serve(build, 's3', [ONE_BUCKET]);
+    build.world.faults.intercept(({ action }) => (action.includes('tagging') ? { loseReply: true } : undefined));
+
+    const { last } = await build.tearDown(options);
+
+    expect(last.finished).toBe(finished);
+    expect(finished ? last.kept : last.failedListings).toMatchObject([{ type: 'bucket', id: 'logs' }]);
+  });
+
+  it('that another operation is changing is tried again', async () => {
+    const build = await Builder.open();
+    serve(build, 's3', [
+      ONE_BUCKET,
+      [/tagging/, reply(`<TagSet>${TAG}</TagSet>`)],
+      [/versions/, reply('')],
+      [/^DELETE/, xmlResponse('<Error><Code>OperationAborted</Code></Error>', 409)],
+    ]);
+
+    const { last } = await build.tearDown({ data: true });
+
+    expect(last).toMatchObject({ blockers: [], waiting: [{ id: 'logs' }] });
+  });
+
   it('with a locked object is named as a blocker, although the call succeeded', async () => {
     const build = await Builder.open();
     const unexpected = serve(build, 's3', [

@@ -1,7 +1,7 @@
 /** Searches of the whole account for what carries a cluster's tags. They change nothing. */
 import type { ActionContext } from '../../engine/controller.js';
 import { someOf } from '../../model/phrases.js';
-import { STEP_TIMEOUT_MS } from '../../model/timing.js';
+import { STEP_TIMEOUT_MS, backoff } from '../../model/timing.js';
 import type { Context } from '../../store/context.js';
 import {
   type FailedListing,
@@ -18,6 +18,10 @@ import type { Cluster } from './spec.js';
 export type ClusterContext = ActionContext<Cluster, ClusterMemory, ClusterObserved>;
 
 const SEARCHES = 3;
+/** About three minutes of tries. Giving up turns purge off for good, but the cluster's machines wait meanwhile. */
+const VET_OUTAGES = 8;
+/** More names than this would crowd the record. */
+const MOST_UNSEEN_BUCKETS = 200;
 /** Leaves a step time for one slow call, and to store its result. */
 const SEARCH_MS = (STEP_TIMEOUT_MS * 2) / 3;
 
@@ -45,7 +49,7 @@ async function search(step: ClusterContext, clusterId: string): Promise<Survey> 
   const { matches, failedListings } = await survey({ ...reachOf(step.ctx), match: clusterSelector(clusterId) });
   const memory = memoryOf(step);
   const failedSearches = (memory.failedSearches ?? 0) + 1;
-  const again = failedListings.some(({ transient }) => transient) && failedSearches < SEARCHES;
+  const again = failedListings.some(({ transient, id }) => transient && !id) && failedSearches < SEARCHES;
   step.remember({ ...memory, failedSearches: again ? failedSearches : undefined });
   if (again) throw new Error(`Could not list ${unlisted(failedListings)}.`);
   return { matches: matches.filter(({ going }) => !going), failedListings };
@@ -64,8 +68,23 @@ function whySpared(clusterId: string, { matches, failedListings }: Survey): stri
 
 /** Decides, once, whether what carries an id that the user gave can be taken to be this cluster's. */
 export async function vetId(step: ClusterContext, clusterId: string): Promise<void> {
-  const spared = whySpared(clusterId, await search(step, clusterId));
-  step.remember({ ...memoryOf(step), vetted: true, spared });
+  const { ctx } = step;
+  const found = await survey({ ...reachOf(ctx), match: clusterSelector(clusterId) });
+  const { vetting, ...memory } = memoryOf(step);
+  const buckets = found.failedListings.flatMap(({ id, transient }) => (id && transient ? [id] : []));
+  const unseenBuckets = buckets.length > 0 && buckets.length <= MOST_UNSEEN_BUCKETS ? buckets : undefined;
+  const failedListings = found.failedListings.filter(({ id = '' }) => !unseenBuckets?.includes(id));
+
+  const passing = failedListings.filter(({ type, transient }) => transient && type !== 'other');
+  const outages = (vetting?.outages ?? 0) + (passing.some(({ throttled }) => !throttled) ? 1 : 0);
+  if (passing.length > 0 && outages < VET_OUTAGES) {
+    const tries = (vetting?.tries ?? 0) + 1;
+    const nextAt = ctx.now() + backoff(tries, 2 * ctx.timing.second, 2, ctx.timing.minute);
+    step.remember({ ...memory, vetting: { tries, outages, nextAt, why: unlisted(passing) } });
+    return;
+  }
+  const spared = whySpared(clusterId, { matches: found.matches.filter(({ going }) => !going), failedListings });
+  step.remember({ ...memory, vetted: true, spared, unseenBuckets });
 }
 
 export async function reportLeftovers(step: ClusterContext, clusterId: string): Promise<void> {

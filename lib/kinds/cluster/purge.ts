@@ -20,13 +20,19 @@ import { parseSharedRows } from './rows.js';
 const BLOCKERS_NAMED = 50;
 const BLOCKER_CHARACTERS = 400;
 
-function spareList({ kinds }: Context, resources: Resource[], lent: string[]): Map<string, string> {
+function spareList(
+  { kinds }: Context,
+  resources: Resource[],
+  lent: string[],
+  unseenBuckets: string[] = [],
+): Map<string, string> {
   const spare = new Map<string, string>();
   for (const resource of resources) {
     const { kind, name } = resource.record;
     for (const id of kinds.get(kind)?.holds?.(resource) ?? []) if (id) spare.set(id, `is held by the ${kind} ${name}`);
   }
   for (const id of lent) spare.set(id, 'was lent as shared');
+  for (const id of unseenBuckets) spare.set(id, 'is older than the cluster');
   return spare;
 }
 
@@ -92,7 +98,12 @@ export async function purgeOnce(step: ClusterContext, action: ClusterAction & { 
       ...reach,
       selector: clusterSelector(action.clusterId, action.alsoMatch),
       data: action.data,
-      spare: spareList(ctx, resources, [...memory.borrowed, ...parseSharedRows(privateRows).ledger.keys()]),
+      spare: spareList(
+        ctx,
+        resources,
+        [...memory.borrowed, ...parseSharedRows(privateRows).ledger.keys()],
+        memory.unseenBuckets,
+      ),
       owned(matches) {
         const owned = new Map<string, string>();
         for (const match of matches) {

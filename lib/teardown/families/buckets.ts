@@ -10,12 +10,12 @@ import {
   type Bucket,
   type ObjectIdentifier,
 } from '@aws-sdk/client-s3';
-import { errorText } from '../../aws/errors.js';
+import { classify, errorText } from '../../aws/errors.js';
 import { allPages } from '../../model/lists.js';
 import { fromTagList } from '../../model/tags.js';
 import { failureOf, refusal } from '../errors.js';
 import { type Family, type Listed } from '../family.js';
-import { type PassScope, mapConcurrently } from '../scope.js';
+import { OutOfTime, type PassScope, mapConcurrently } from '../scope.js';
 
 async function regionOf(scope: PassScope, Bucket: string): Promise<string> {
   const { LocationConstraint: location } = await scope.call(S3Client, 'GetBucketLocation', GetBucketLocationCommand, {
@@ -24,18 +24,29 @@ async function regionOf(scope: PassScope, Bucket: string): Promise<string> {
   return location === 'EU' ? 'eu-west-1' : location || 'us-east-1';
 }
 
-async function describe(anywhere: PassScope, { Name, BucketRegion }: Bucket): Promise<Listed<unknown>[]> {
-  const bucket = { id: Name!, key: `bucket ${Name}` };
+const hasNoReply = (error: unknown): boolean =>
+  (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode === undefined;
+
+/** `silent` has the error of each region that gave no reply, so that its other buckets do not each wait for a timeout. */
+async function describe(
+  anywhere: PassScope,
+  { Name, BucketRegion }: Bucket,
+  silent: Map<string, string>,
+): Promise<Listed<unknown>[]> {
+  const bucket = { id: Name!, key: `bucket ${Name}`, ...(BucketRegion && { region: BucketRegion }) };
+  const silence = BucketRegion && silent.get(BucketRegion);
+  if (silence) return [{ ...bucket, tags: fromTagList(), unreadable: silence, transient: true }];
   try {
     const scope = anywhere.in(BucketRegion ?? (await regionOf(anywhere, Name!)));
     const { TagSet } = await scope.call(S3Client, 'GetBucketTagging', GetBucketTaggingCommand, { Bucket: Name });
     return [{ ...bucket, region: scope.region, tags: fromTagList(TagSet) }];
   } catch (error) {
     const failure = failureOf(error);
-    if (failure === 'later') throw error;
+    if (error instanceof OutOfTime || classify(error) === 'throttled') throw error;
     if (failure === 'gone' || (error as Error).name === 'NoSuchTagSet') return [];
-    // One bucket's own policy must not hide all the others.
-    return [{ ...bucket, tags: fromTagList(), unreadable: errorText(error) }];
+    if (BucketRegion && hasNoReply(error)) silent.set(BucketRegion, errorText(error));
+    // One bucket's own policy, or its region's outage, must not hide all the others.
+    return [{ ...bucket, tags: fromTagList(), unreadable: errorText(error), transient: failure === 'later' }];
   }
 }
 
@@ -86,7 +97,8 @@ export const buckets: Family = {
         scope.call(S3Client, 'ListBuckets', ListBucketsCommand, { MaxBuckets: 1000, ContinuationToken }),
       (page) => [page.Buckets, page.ContinuationToken],
     );
-    return (await mapConcurrently(listed, (bucket) => describe(scope, bucket))).flat();
+    const silent = new Map<string, string>();
+    return (await mapConcurrently(listed, (bucket) => describe(scope, bucket, silent))).flat();
   },
   async remove(scope, { id: Bucket }) {
     await empty(scope, Bucket);

@@ -1,0 +1,54 @@
+import { describe, expect, it } from 'vitest';
+import { xmlResponse } from '../../lib/local/protocol.js';
+import { addCluster, deployed, removeCluster } from '../support/clusters.js';
+import { untilStatus } from '../support/status.js';
+
+const PROD = { clusterId: 'prod', purge: { data: true } };
+
+describe('the check of an id that the user gave', () => {
+  it.each([
+    ['Throttling', 10],
+    ['Throttling', 400],
+    ['InternalError', 30],
+  ])('waits while Route 53 answers %s for %d s, and leaves purge on', async (code, seconds) => {
+    const build = await deployed({ settings: { purge: true } });
+    const { world } = build;
+    const outage = world.faults.fail({ service: 'route53' }, code);
+    await world.put({ kind: 'Cluster', name: 'a', ...PROD });
+    await world.advance(seconds * 1000);
+    expect(world.status('a', 'Cluster')).toMatchObject({ phase: 'Pending', message: expect.stringContaining(code) });
+    outage.lift();
+    await untilStatus(world, 'Cluster', 'a', 'Ready');
+    await build.address();
+
+    await removeCluster(world, 'a');
+
+    expect(build.snapshot()).toEqual([]);
+  });
+
+  it('leaves purge on when a bucket is out of reach, and never purges that bucket', async () => {
+    const build = await deployed({ settings: { purge: true } });
+    const { world } = build;
+    const requests: string[] = [];
+    world.cloud.services.set('s3', async ({ request: { method, path } }) => {
+      requests.push(method);
+      return xmlResponse(
+        path.includes('tagging')
+          ? '<Tagging><TagSet><Tag><Key>muster:cluster</Key><Value>prod</Value></Tag></TagSet></Tagging>'
+          : '<Result><Buckets><Bucket><Name>logs</Name><BucketRegion>eu-west-1</BucketRegion></Bucket></Buckets></Result>',
+      );
+    });
+    const outage = world.faults.intercept(({ action }) =>
+      action.includes('tagging') ? { loseReply: true } : undefined,
+    );
+    await addCluster(world, 'a', PROD);
+    outage.lift();
+    await build.address();
+
+    await removeCluster(world, 'a');
+
+    expect(build.snapshot()).toEqual([]);
+    expect(requests).not.toContain('DELETE');
+    expect(world.status('a', 'Cluster')!.message).toContain('bucket logs');
+  });
+});
