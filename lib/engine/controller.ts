@@ -42,9 +42,14 @@ export interface Workflow<S extends Spec = Spec, M = unknown, O = unknown, A ext
   saved?(ctx: Context, before: M | undefined, after: M | undefined): Promise<void>;
 }
 
-/** All that one sweep has listed. */
+/** What the sweep lists from EC2 and IAM. */
+export type ListingPart = 'instances' | 'interfaces' | 'volumes' | 'profiles';
+
+/** All that one sweep has listed. Reading a part that is `unlisted` throws its error, so it never passes for empty. */
 export interface Listing extends Snapshot {
   startedAt: number;
+  /** The parts whose listing failed, each with its error. */
+  unlisted: Map<ListingPart, unknown>;
   instances: Map<string, InstanceView>;
   interfaces: Map<string, InterfaceView>;
   volumes: Map<string, VolumeView>;
@@ -68,7 +73,7 @@ export interface Surveyor<S extends Spec = Spec, M = unknown, O = unknown> {
     ctx: Context,
     records: StateRecord<M>[],
   ): { review(plan: Plan<M>, record: StateRecord<M>): { skip?: boolean; hints?: Hints } };
-  /** Findings about AWS resources that no record tracks, by the name of the row that stores them. */
+  /** Findings about AWS resources that no record tracks, by the name of their row. Omits what is `unlisted`. */
   orphans?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): [string, Flag[]][];
   /** Corrects the kind's private rows in the state table, such as a counter. */
   tidy?(ctx: Context, listing: Listing, resources: Resource<S, M>[]): Promise<void>;

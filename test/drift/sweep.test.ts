@@ -141,14 +141,16 @@ describe('a listing in pages', () => {
     ).toEqual(parts.sort());
   });
 
-  it('changes nothing if any page of it fails', async () => {
+  it('changes nothing that depends on it if any page of it fails', async () => {
     const { world, ids } = await pagedFleet();
     await outsider(world).launch(world.account.tagsOf(ids[0]!));
     await world.sweep();
     await world.settle();
     expect(openFindings(world)).toHaveLength(1);
     await outsider(world).untag(ids[0]!, 'Name');
-    const [rows, executions, events] = [world.deployment.state.all(), world.executions.length, world.events.length];
+    // The count of sweeps alone moves on.
+    const stored = () => world.deployment.state.all().map((row) => ({ ...row, sweeps: undefined }));
+    const [rows, executions, events] = [stored(), world.executions.length, world.events.length];
 
     const listings = [
       'DescribeInstances',
@@ -166,7 +168,7 @@ describe('a listing in pages', () => {
         fault.lift();
       }
     }
-    expect(world.deployment.state.all()).toEqual(rows);
+    expect(stored()).toEqual(rows);
     expect([world.executions.length, world.events.length]).toEqual([executions, events]);
   });
 });

@@ -40,15 +40,24 @@ function differs({ actions, content, wait }: Plan<unknown>, record: StateRecord,
 export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Listing): Promise<Comparison> {
   const failures = [...listing.broken].map(([key, error]) => ({ key, error }));
   const result: Comparison = { due: [], hints: new Map(), reapable: [], unjudged: [], failures };
+  for (const [key, error] of listing.unlisted) failures.push({ key, error });
+  // A failed listing is reported once, and not again for each record that needs it.
+  const listingErrors = new Set(listing.unlisted.values());
+  const noteFailure = (key: string, error: unknown): void => {
+    if (!listingErrors.has(error)) failures.push({ key, error });
+  };
   const judged = new Set<StateRecord>();
   for (const [kind, surveyor] of Object.entries(surveyors)) {
     const resources = resourcesOf(listing, kind).filter(({ record }) => !listing.broken.has(keyText(record)));
     resources.sort((a, b) => byName(a.record, b.record));
     const records = resources.map(({ record }) => record);
     const coordinator = surveyor.coordinate?.(ctx, records);
-    const survey = await surveyor
-      .survey(ctx, listing, resources)
-      .catch((error: unknown) => void failures.push({ key: kind, error }));
+    let survey: Awaited<ReturnType<typeof surveyor.survey>> | undefined;
+    try {
+      survey = await surveyor.survey(ctx, listing, resources);
+    } catch (error) {
+      noteFailure(kind, error);
+    }
     for (const resource of resources) {
       const { record } = resource;
       let due = isOverdue(record, ctx, ctx.now());
@@ -62,7 +71,7 @@ export async function compareAll(ctx: Context, surveyors: Surveyors, listing: Li
           due ||= !skip && differs(plan, record, ctx.timing, ctx.now());
         }
       } catch (error) {
-        failures.push({ key: keyText(record), error });
+        noteFailure(keyText(record), error);
       }
       if (due) result.due.push(record);
     }

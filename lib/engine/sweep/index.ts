@@ -14,7 +14,7 @@ import { judgeReaping } from '../plan/reaper.js';
 import { reportUnknownKind, unknownKindContent } from '../unknown-kind.js';
 import { wake } from '../wake.js';
 import { type Comparison, compareAll } from './compare.js';
-import { listEverything } from './listing.js';
+import { listAvailable } from './listing.js';
 
 /** Within the function's timeout. What is left still differs at the next sweep. */
 const WAKING_MS = 3 * MINUTE_MS;
@@ -22,9 +22,15 @@ const WAKING_MS = 3 * MINUTE_MS;
 /** Stores the sweep's number with the reaper's count, so that of two concurrent sweeps only one issues permits. */
 async function countSweep(
   ctx: Context,
-  { control }: Listing,
+  { control, unlisted }: Listing,
   { reapable, unjudged }: Comparison,
 ): Promise<{ permits: Map<StateRecord, Hints>; halt?: string }> {
+  const unchanged = { when: 'attribute_not_exists(#sweeps) OR #sweeps = :sweeps', values: { sweeps: control.sweeps } };
+  if (unlisted.size > 0) {
+    // The reaper's cap needs a count of all candidates, so it waits for a whole listing. Only the rotation moves on.
+    await updateRow(stateTable(ctx), CONTROL_KEY, { set: { sweeps: control.sweeps + 1 }, ...unchanged });
+    return { permits: new Map() };
+  }
   const now = ctx.now();
   const all = reapable.flatMap(({ candidates }) => candidates);
   const records = [...reapable.map(({ record }) => record), ...unjudged];
@@ -34,8 +40,7 @@ async function countSweep(
   const { allowed, halt, reaped, haltedAt } = judgeReaping(control, candidates, ctx.settings, now, ctx.timing);
   const counted = await updateRow(stateTable(ctx), CONTROL_KEY, {
     set: { lastSweepAt: now, settings: ctx.settings, sweeps: control.sweeps + 1, reaped, haltedAt },
-    when: 'attribute_not_exists(#sweeps) OR #sweeps = :sweeps',
-    values: { sweeps: control.sweeps },
+    ...unchanged,
   });
   const permits = new Map<StateRecord, Hints>();
   for (const { record, candidates } of allowed && counted ? reapable : []) {
@@ -57,7 +62,10 @@ async function flagOrphans(ctx: Context, surveyors: Surveyors, listing: Listing,
   const rows = new Map(
     listing.privateRows.filter(({ kind }) => kind === ORPHAN_KIND).map((row) => [String(row.name), row]),
   );
-  await forEachOrThrow(new Set([...flagsByRow.keys(), ...rows.keys()]), async (name) => {
+  // With a listing missing, a row that nothing accounts for may be about something in that listing.
+  const judged = new Set(found.map(([name]) => name));
+  const reviewed = [...rows.keys()].filter((name) => listing.unlisted.size === 0 || judged.has(name));
+  await forEachOrThrow(new Set([...flagsByRow.keys(), ...reviewed]), async (name) => {
     const row = rows.get(name);
     // Skip a row that an event wrote around or after the listing: it is the newer evidence.
     if (Number(row?.seenAt ?? 0) < listing.startedAt - 5 * ctx.timing.second)
@@ -66,7 +74,7 @@ async function flagOrphans(ctx: Context, surveyors: Surveyors, listing: Listing,
 }
 
 export async function sweep(surveyors: Surveyors, ctx: Context): Promise<{ woken: number }> {
-  const listing = await listEverything(ctx);
+  const listing = await listAvailable(ctx);
   const records = [...listing.resources.values()].map(({ record }) => record);
   const comparison = await compareAll(ctx, surveyors, listing);
   const { permits, halt } = await countSweep(ctx, listing, comparison);

@@ -17,6 +17,7 @@ import { machineTokenPrefix } from '../../model/token.js';
 import type { Context } from '../../store/context.js';
 import { readOthers } from '../../store/records.js';
 import type { Cluster } from '../cluster/spec.js';
+import { endsByExpiry, isExpired } from './expiry.js';
 import { waitsFor } from './lifecycle.js';
 import { type MachineResource, clusterNames, needsProtection, specOf } from './needs.js';
 import { adoptionOf, profileNameOf } from './plan/desired.js';
@@ -140,6 +141,12 @@ async function readMachine(ctx: Context, resource: MachineResource): Promise<Mac
   ]);
   const tables = { ...NO_PARTS, clusters, quotaFree: quota && hasRoom(ctx, quota) };
   if (isInLine(resource)) return tables;
+
+  if (isExpired(resource, tables)) {
+    const instances = await readInstances(ctx, resource);
+    const observed = { ...tables, instances, ...(await readParts(ctx, resource, instances)) };
+    return endsByExpiry(ctx, resource, observed) ? observed : { ...observed, ...(await readProfile(ctx, resource)) };
+  }
 
   const early = isNewcomer(resource) ? await readProfile(ctx, resource) : undefined;
   // Its profile must be made first. Skip EC2 for now: it is read after that, just before the launch.

@@ -10,9 +10,11 @@ import { keyText } from '../../model/record.js';
 import { PHASES } from '../../model/status.js';
 import { TAG } from '../../model/tags.js';
 import { machineTokenPrefix, prefixOfToken } from '../../model/token.js';
+import type { Context } from '../../store/context.js';
 import { findRow } from '../../store/control.js';
 import { profileOrphanName } from '../../store/orphans.js';
 import type { Cluster } from '../cluster/spec.js';
+import { endsByExpiry } from './expiry.js';
 import type { MachineMemory } from './memory.js';
 import { type MachineResource, clusterNames, needsProtection, specOf } from './needs.js';
 import { profileNameOf } from './plan/desired.js';
@@ -46,9 +48,27 @@ function clusterFacts(listing: Listing, name: string): ClusterFacts {
   return { item: (resource?.item ?? { state: 'absent' }) as Reading<Cluster>, status: resource?.record.status };
 }
 
+function orphanInstances(ctx: Context, listing: Listing, machines: MachineResource[]): [string, Flag[]][] {
+  if (listing.unlisted.has('instances') || listing.unlisted.has('interfaces')) return [];
+  const standingOf = standingsOf(machines, ctx.place, listing.instances);
+  return [...listing.instances].map(([id, view]) => [
+    id,
+    instanceFlags(view, standingOf(view), ctx, listing.interfaces),
+  ]);
+}
+
+function orphanProfiles(ctx: Context, listing: Listing, machines: MachineResource[]): [string, Flag[]][] {
+  if (listing.unlisted.has('profiles')) return [];
+  const specs = machines.flatMap((one) => specOf(one) ?? []);
+  const named = profilesNamed(specs, ctx.place);
+  const profiles = [...listing.profiles].filter(([name]) => !named.has(name));
+  return profiles.map(([name, view]) => [profileOrphanName(name), profileFlags(view, ctx)]);
+}
+
 export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> = {
   plan: planMachine,
-  async survey({ aws, place, settings }, listing, resources) {
+  async survey(ctx, listing, resources) {
+    const { aws, place, settings } = ctx;
     const index = indexInstances(listing);
     const hasAddress = resources.some((resource) => specOf(resource)?.elasticIp);
     const addresses = new Map((hasAddress ? await listAddresses(aws) : []).map((one) => [one.allocationId, one]));
@@ -73,40 +93,30 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
       const named = [tracked, listing.instances.get(spec?.adopt ?? '')].filter((view) => view !== undefined);
       const launched = index.get(machineTokenPrefix(place.deployment, name)) ?? [];
       const instances = distinct([...launched, ...(index.get(`name ${name}`) ?? []), ...named]);
-      const profile = listing.profiles.get((spec && profileNameOf(spec, place))?.toLowerCase() ?? '');
-      const role =
-        spec && needsFilling(spec, profile, place) && resource.record.status.phase !== 'Deleted'
-          ? spec.iamRole
-          : undefined;
-      if (role && !roles.has(role)) roles.set(role, roleExists(aws, role));
-      return {
+      const observed = {
         instances,
         interfaces: listing.interfaces,
         volumes: listing.volumes,
         addresses,
-        profile,
-        roleExists: await roles.get(role ?? ''),
         protected: await protection(resource, tracked),
         clusters: new Map(clusterNames(resource).map((cluster) => [cluster, clusterFacts(listing, cluster)])),
         quotaFree: memory?.overQuota && free-- > 0,
       };
+      const profileName = spec && profileNameOf(spec, place);
+      if (!spec || profileName === undefined || endsByExpiry(ctx, resource, observed)) return observed;
+      const profile = listing.profiles.get(profileName.toLowerCase());
+      const role =
+        needsFilling(spec, profile, place) && resource.record.status.phase !== 'Deleted' ? spec.iamRole : undefined;
+      if (role && !roles.has(role)) roles.set(role, roleExists(aws, role));
+      return { ...observed, profile, roleExists: await roles.get(role ?? '') };
     }
     return { observe };
   },
   coordinate: (ctx, records) => new Repairers(records, () => ctx.now() + 3 * ctx.timing.sweep),
-  orphans(ctx, listing, machines) {
-    const standingOf = standingsOf(machines, ctx.place, listing.instances);
-    const specs = machines.flatMap((one) => specOf(one) ?? []);
-    const named = profilesNamed(specs, ctx.place);
-    const profiles = [...listing.profiles].filter(([name]) => !named.has(name));
-    return [
-      ...[...listing.instances].map(([id, view]): [string, Flag[]] => [
-        id,
-        instanceFlags(view, standingOf(view), ctx, listing.interfaces),
-      ]),
-      ...profiles.map(([name, view]): [string, Flag[]] => [profileOrphanName(name), profileFlags(view, ctx)]),
-    ];
-  },
+  orphans: (ctx, listing, machines) => [
+    ...orphanInstances(ctx, listing, machines),
+    ...orphanProfiles(ctx, listing, machines),
+  ],
   async tidy(ctx, { broken, privateRows, startedAt }, machines) {
     const counted = machines.filter(({ record }) => record.memory?.hasQuota).length;
     if (broken.size === 0) await correctQuota(ctx, findRow(privateRows, QUOTA_KEY) ?? {}, counted, startedAt);
