@@ -1,6 +1,5 @@
 /** One row paces all launches, and counts machines against `maxMachines`. */
 import { getRow, updateRow } from '../../aws/dynamodb.js';
-import { STEP_TIMEOUT_MS } from '../../model/timing.js';
 import type { Context } from '../../store/context.js';
 import { CONTROL_KEY } from '../../store/control.js';
 import { stateTable } from '../../store/tables.js';
@@ -16,7 +15,13 @@ export interface Quota {
   nextSlot?: number;
   /** A crash can leave this too high, never too low; the sweep corrects it. */
   machines?: number;
+  /** When a step last changed `machines`. Part of format 1, for any release that reads it. */
   countedAt?: number;
+  /** How many times quota was ever taken. The difference between two reads is what was taken between them. */
+  taken?: number;
+  /** By how much the sweep found `machines` too high at `recountedAt`. A later sweep must confirm it. */
+  excess?: number;
+  recountedAt?: number;
 }
 
 export const readQuota = async (ctx: Context): Promise<Quota> => (await getRow(stateTable(ctx), QUOTA_KEY)) ?? {};
@@ -30,7 +35,7 @@ export async function takeSlot(ctx: Context, needsQuota: boolean): Promise<numbe
     const now = ctx.now();
     const floor = now - (BURST - 1) * interval;
     const room = needsQuota ? ' AND (attribute_not_exists(#machines) OR #machines < :most)' : '';
-    const oneMore: Record<string, number> = needsQuota ? { machines: 1 } : {};
+    const oneMore: Record<string, number> = needsQuota ? { machines: 1, taken: 1 } : {};
     const counted = needsQuota ? { countedAt: now } : {};
     const values = { floor, most: ctx.settings.maxMachines };
     const queue = {
@@ -63,13 +68,4 @@ export async function returnQuota(ctx: Context): Promise<void> {
     when,
     values: { none: 0, id },
   });
-}
-
-/** Sets the count to what a scan found. It is not lowered while a step may have taken quota and not yet stored that. */
-export async function correctQuota(ctx: Context, quota: Quota, machines: number, scannedAt: number): Promise<void> {
-  if ((quota.machines ?? 0) === machines) return;
-  const quiet = (quota.countedAt ?? 0) < scannedAt - STEP_TIMEOUT_MS;
-  if (!quiet && machines < (quota.machines ?? 0)) return;
-  const when = 'attribute_not_exists(#countedAt) OR #countedAt < :scannedAt';
-  await updateRow(stateTable(ctx), QUOTA_KEY, { set: { machines }, when, values: { scannedAt } });
 }

@@ -23,7 +23,8 @@ import { instanceFlags, profileFlags, profilesNamed, standingsOf } from './plan/
 import { Repairers } from './plan/repairers.js';
 import { needsFilling } from './plan/role.js';
 import type { ClusterFacts, MachineObserved } from './plan/types.js';
-import { QUOTA_KEY, type Quota, correctQuota } from './quota.js';
+import { QUOTA_KEY, type Quota } from './quota.js';
+import { correctQuota } from './recount.js';
 import type { Machine } from './spec.js';
 
 /** No listing shows termination protection, so each sweep reads it for this many machines at rest. */
@@ -117,9 +118,9 @@ export const machineSurveyor: Surveyor<Machine, MachineMemory, MachineObserved> 
     ...orphanInstances(ctx, listing, machines),
     ...orphanProfiles(ctx, listing, machines),
   ],
-  async tidy(ctx, { broken, privateRows, startedAt }, machines) {
+  async tidy(ctx, { broken, privateRows }, machines) {
     const counted = machines.filter(({ record }) => record.memory?.hasQuota).length;
-    if (broken.size === 0) await correctQuota(ctx, findRow(privateRows, QUOTA_KEY) ?? {}, counted, startedAt);
+    if (broken.size === 0) await correctQuota(ctx, findRow(privateRows, QUOTA_KEY) ?? {}, counted);
   },
   measure(ctx, machines) {
     const phases = machines.map(({ record }) => record.status.phase);
