@@ -14,6 +14,7 @@ import { policyNow } from './gate.js';
 import { followInstance, takeBack } from './identity.js';
 import { factsOf, flagLoss, planBooting, planRunning } from './instance.js';
 import { planClaim, planLaunch } from './launch.js';
+import { flagLeftovers } from './leftovers.js';
 import { countSends, reviewEnding } from './proposal.js';
 import { planDuplicates, planEnding } from './termination.js';
 import { clearBackoff, markTokenUsed, tombstoneMemory, unretire } from './transitions.js';
@@ -118,6 +119,7 @@ export function planMachine(input: MachineInput): MachinePlan {
   countSends(scope);
   resolveClaim(scope);
   const view = followInstance(scope);
+  flagLeftovers(scope);
   const hasDuplicates = planDuplicates(scope);
 
   const problems = problemsOf(scope);

@@ -69,17 +69,12 @@ export const keyNameOf = (spec: Machine, template?: Template): string | undefine
 
 export const ownVolumeIds = ({ volumes = [] }: Machine): string[] => volumes.flatMap(({ volumeId }) => volumeId ?? []);
 
-function imageComplaint(request: RunInstancesRequest, { image, template }: LaunchFacts): string | undefined {
-  if (image.state && image.state !== 'available')
-    return `The image ${image.id} is ${image.state}, and only an available one can be launched.`;
+function imageComplaint(request: RunInstancesRequest, { image }: LaunchFacts): string | undefined {
   for (const { DeviceName: device = '', Ebs } of request.BlockDeviceMappings ?? []) {
     const own = image.volumes.find((one) => deviceSlot(one.device) === deviceSlot(device));
     if (!Ebs || !own?.snapshotId) continue;
-    if (Ebs.SnapshotId && Ebs.SnapshotId !== own.snapshotId) {
-      // Any other device may be given another snapshot, and then the image's size says nothing.
-      if (device !== image.rootDevice) continue;
-      return `The launch template ${template?.id} gives the root volume the SnapshotId ${Ebs.SnapshotId}, which EC2 refuses beside the image ${image.id}; remove that from it.`;
-    }
+    // With another snapshot, the image's size says nothing.
+    if (Ebs.SnapshotId && Ebs.SnapshotId !== own.snapshotId) continue;
     if ((Ebs.VolumeSize ?? Infinity) < (own.sizeGiB ?? 0))
       return `The volume at ${device} would have ${Ebs.VolumeSize} GiB, and the image ${image.id} needs ${own.sizeGiB}; raise its sizeGiB.`;
   }

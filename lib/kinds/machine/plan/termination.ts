@@ -9,7 +9,6 @@ import type { Ending, InstanceRecord } from '../memory.js';
 import { askGate } from './gate.js';
 import { awaitSight } from './instance.js';
 import { awaitClaim } from './launch.js';
-import { flagLeftovers } from './leftovers.js';
 import { survivedAt } from './proposal.js';
 import { ensureProtection } from './settings.js';
 import { partsOf, tagsOfPart } from './tags.js';
@@ -35,10 +34,9 @@ function terminate({ builder, observed, place, timing }: MachineScope, view: Ins
   });
 }
 
-/** What earlier launches have left: volumes, and duplicate instances. @returns whether there are any duplicates. */
+/** @returns whether there are any. */
 export function planDuplicates(scope: MachineScope): boolean {
   const { builder, memory, observed, item } = scope;
-  flagLeftovers(scope);
   let found = false;
   for (const view of observed.instances ?? []) {
     const verdict = view.id === memory.instance?.id ? undefined : askGate(scope, view);
