@@ -152,6 +152,9 @@ async function keepCluster(outsider: Builder): Promise<void> {
   const before = outsider.snapshot();
   await outsider.cluster();
   const own = await outsider.network();
+  const ofFleets = await outsider.instance(own.subnet);
+  world.account.setTag(ofFleets, 'aws:ec2:fleet-id', 'fleet-1');
+  world.account.setTag(ofFleets, 'aws:ec2spot:fleet-request-id', 'sfr-1');
   const [left, right] = [await outsider.group(own.vpc), await outsider.group(own.vpc)];
   for (const [GroupId, to] of [
     [left, right],

@@ -7,6 +7,7 @@ import { associationActions } from './associations.js';
 import { attributeActions } from './attributes.js';
 import { catalogueActions } from './catalogue.js';
 import { endpointActions } from './endpoints.js';
+import { fleetActions } from './fleets.js';
 import { groupActions } from './groups.js';
 import { instanceTypeActions } from './instance-types.js';
 import { instanceActions } from './instances.js';
@@ -33,6 +34,7 @@ export const ec2Service: Service = defineService<sdk.EC2>({
     attributeActions,
     catalogueActions,
     endpointActions,
+    fleetActions,
     groupActions,
     instanceActions,
     instanceTypeActions,
