@@ -2,7 +2,7 @@
 import { DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { describe, expect, it } from 'vitest';
 import { MINUTE_MS, SECOND_MS } from '../../lib/model/timing.js';
-import { targetStates } from '../health/support.js';
+import { GROUP, targetStates } from '../health/support.js';
 import { muster } from '../support/cli.js';
 import { driftOf } from '../support/findings.js';
 import { callsOf, instanceOf, statusesOf } from '../support/machines.js';
@@ -228,6 +228,18 @@ describe('a rollout', () => {
     await group.put({ template: { imageId: THIRD }, rollout: { maxSurge: 0 } });
     await group.untilReady();
     expect(group.images()).toEqual([THIRD, THIRD]);
+  });
+
+  it('gives a member its whole time to come right, though EC2 was slow to start it', async () => {
+    const group = await readyGroup(1);
+    group.world.account.knobs.bootMs = 90 * SECOND_MS;
+    const targetGroups = [GROUP.replace('/web/', '/gone/')];
+    await group.put({ template: { imageId: SECOND, targetGroups, bootTimeoutMinutes: 3 } });
+    await group.until(() => group.member(1)?.power === 'running');
+    await group.world.advance(170 * SECOND_MS);
+    expect([group.member(1)?.reason, group.status().reason]).toEqual(['TargetGroupUnusable', 'RollingOut']);
+    await group.world.advance(30 * SECOND_MS);
+    expect(group.status().reason).toBe('RolloutFailed');
   });
 
   it('comes to rest on the last edit if a group of one is edited again as its member drains', async () => {
