@@ -30,7 +30,8 @@ export async function importRows(): Promise<Row[]> {
     const [real, bare] = [median(times.real), median(times.bare)];
     rows.push({
       measure: `import of ${name}, over its bare SDK clients`,
-      value: real / bare,
+      // A shared computer's speed drifts, so each run is compared with the one next to it.
+      value: median(times.real.map((ms, run) => ms / times.bare[run]!)),
       most: 1.3,
       detail: `${real.toFixed(0)} ms against ${bare.toFixed(0)} ms`,
     });
