@@ -62,15 +62,15 @@ function isObstructed(witness: Witness, spec: Machine, row: StateRow | undefined
       const adopter = journal.of('Machine', spec.name).some((one) => one.spec?.adopt);
       // An adopted instance may have been a job's. Its shutdown is a loss to an adopter that never asked for a job.
       const wasJob = journal.of('Machine', spec.name).some((one) => one.spec?.onShutdown === 'finish');
-      const isDone = (life: Life): boolean => hasFinished(life) && wasJob;
+      const isFinishedJob = (life: Life): boolean => hasFinished(life) && wasJob;
       // A record from a backup may hold an instance that has since been ended or handed on.
-      const isJob = spec.onShutdown === 'finish';
       const lost = own.some(
         (life) =>
           life.overdue ||
           (life.rewound && !witness.liveInstancesOf(spec.name).includes(life)) ||
-          (!isLive(life.instance) && life.instance.terminatedBy !== 'machine' && !isDone(life)),
+          (!isLive(life.instance) && life.instance.terminatedBy !== 'machine' && !isFinishedJob(life)),
       );
+      const isJob = spec.onShutdown === 'finish';
       // A job that was never seen to end may have finished.
       const isReported =
         (spec.onLoss ?? (adopter || isJob ? 'report' : 'replace')) === 'report' ||

@@ -7,7 +7,12 @@ import { MINUTE_MS } from '../../../lib/model/timing.js';
 import type { Version } from '../journal.js';
 import type { Send } from '../sends.js';
 import { type Life, type RecordChange, type Witness, isLive, isReleased } from '../witness.js';
-import { BOOT_TIMEOUT_MINUTES, KIND, NAME, RIVAL_IMAGE } from './wishes.js';
+import { BOOT_TIMEOUT_MINUTES, KIND, NAME, RIVAL_IMAGE, isSameVersion } from './wishes.js';
+
+interface Rest {
+  at: number;
+  version: Version<MachineGroup>;
+}
 
 /** A time in which an instance ran, and passed EC2's checks and its target group's. */
 export interface Service {
@@ -60,7 +65,7 @@ export class Roster {
   refusedAt?: number;
   calmAt = Infinity;
   /** Each time that the group told the user that it was Ready, for the item that was in the table. */
-  readonly rests: { at: number; version: Version<MachineGroup> }[] = [];
+  readonly rests: Rest[] = [];
   readonly #grants: (GrantTimes & { ordinal: number; storedAt: number })[] = [];
 
   constructor(
@@ -107,13 +112,18 @@ export class Roster {
   }
 
   /** The last time before `at` that the group was Ready. */
-  restBefore(at = Infinity): Roster['rests'][number] | undefined {
+  restBefore(at = Infinity): Rest | undefined {
     return this.rests.findLast((rest) => rest.at <= at);
   }
 
-  /** The last time that it was Ready with members. An empty group shows nothing of its version. */
-  get lastGood(): Roster['rests'][number] | undefined {
-    return this.rests.findLast(({ version }) => version.spec!.replicas > 0);
+  /** The last time before `at` that it was Ready with members. An empty group shows nothing of its version. */
+  goodBefore(at = Infinity): Rest | undefined {
+    return this.rests.findLast((rest) => rest.at <= at && rest.version.spec!.replicas > 0);
+  }
+
+  /** Whether the user has asked for another version since the group was Ready with that one. */
+  isEditedSince({ at, version }: Rest): boolean {
+    return this.specsSince(at).some((one) => !isSameVersion(one, version.spec!));
   }
 
   /**

@@ -19,8 +19,9 @@ function triesOf({ versions, retries }: Roster, imageId: string): { since: numbe
 }
 
 /** The group was Ready with a member by then, and has not since been removed or expired, or lost its record. */
-function isGuarded({ rests, versions, witness }: Roster, since: number): boolean {
-  const rest = rests.findLast(({ at, version }) => at <= since && version.spec!.replicas > 0);
+function isGuarded(roster: Roster, since: number): boolean {
+  const { versions, witness } = roster;
+  const rest = roster.goodBefore(since);
   if (!rest || witness.lostAt >= rest.at) return false;
   return versions.slice(rest.version.index).every(({ item }) => item && expiryOf(item) > Date.now());
 }

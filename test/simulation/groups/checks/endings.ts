@@ -44,7 +44,7 @@ export function openTokens(roster: Roster, spec: MachineGroup, ordinal: number):
 }
 
 function rolloutCauses(roster: Roster, spec: MachineGroup, { instance, ordinal }: Member): Cause[] {
-  const rest = roster.lastGood;
+  const rest = roster.goodBefore();
   const edited = roster.specsSince(rest?.at ?? 0);
   if (spec.rollout?.paused || (rest && edited.every((one) => isSameVersion(one, spec)))) return [];
   const isOutdated =
@@ -76,8 +76,8 @@ function healthCauses(roster: Roster, spec: MachineGroup, member: Member, send: 
   const isDue = isIll && Date.now() >= trouble.first + (spec.repair?.afterMinutes ?? 10) * MINUTE_MS;
   const repairs = repairOf(spec) !== 'report';
   // A member that fails on a new version gets its second try at once.
-  const rest = roster.lastGood;
-  const isOnTrial = !rest || roster.specsSince(rest.at).some((one) => !isSameVersion(one, rest.version.spec!));
+  const rest = roster.goodBefore();
+  const isOnTrial = !rest || roster.isEditedSince(rest);
   return [
     ...((isDue && repairs) || (isIll && isOnTrial) ? (['repair'] as const) : []),
     ...(hasEvent(member) && repairs ? (['maintenance'] as const) : []),
@@ -108,8 +108,7 @@ function watchBrake(roster: Roster): (member: Member, send: Send, causes: Cause[
     if (!isRegular || !causes.every((cause) => cause === 'removal' || cause === 'scale-in')) return;
     // While a scale-in is held, its members are still rolled and repaired.
     const isSound = !member.trouble && !hasEvent(member);
-    const isSame = roster.specsSince(rest.at).every((one) => isSameVersion(one, rest.version.spec!));
-    if (causes.includes('scale-in') && !(isSound && isSame)) return;
+    if (causes.includes('scale-in') && (!isSound || roster.isEditedSince(rest))) return;
     const { at } = roster.versions
       .slice(rest.version.index)
       .find(({ item }) => !item || member.ordinal >= item.replicas)!;

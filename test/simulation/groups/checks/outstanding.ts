@@ -14,7 +14,6 @@ import {
   RIVAL_IMAGE,
   budgetOf,
   differences,
-  isSameVersion,
   launchDifferences,
   repairOf,
   tokensOf,
@@ -96,8 +95,8 @@ function obstructed(roster: Roster, spec: MachineGroup, row: StateRow): string[]
   if (row.reason !== 'RolloutFailed') return [...complaints, ...unless(isLeftIll, statusText(row))];
 
   if (!hasHadTrouble(roster, rest?.at ?? 0)) return [`${statusText(row)}, though nothing went wrong`];
-  const good = roster.lastGood;
-  const isEdited = !good || roster.specsSince(good.at).some((one) => !isSameVersion(one, good.version.spec!));
+  const good = roster.goodBefore();
+  const isEdited = !good || roster.isEditedSince(good);
   if (!isEdited && roster.witness.lostAt < good.at) return [`${statusText(row)}, though there was no rollout`];
   if (isLeftIll || isTaken) return complaints;
   // Scaling and repair go on. Only a member that failed on the version may stay as it is, and only after a halt.
