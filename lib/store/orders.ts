@@ -29,7 +29,7 @@ export async function withOrder(ctx: Context, resource: Resource): Promise<Resou
 
 /**
  * Stores an order, or takes it off, unless another has been stored since `record` was read.
- * @param isHandover the name changes hands, or nothing more may be begun on the earlier order. Then the record must not
+ * @param fences for when the name changes hands, or nothing more may be begun on the earlier order. The record must not
  * have been written either, and gets a new revision, so that a step that read it before can store nothing.
  * @returns false if it was not stored.
  */
@@ -37,13 +37,13 @@ export async function writeOrder(
   ctx: Context,
   record: StateRecord,
   order: Order | undefined,
-  isHandover: boolean,
+  fences: boolean,
 ): Promise<boolean> {
   const rev = ctx.randomId();
   const sameOrder = record.order ? '#order.#id = :read' : 'attribute_not_exists(#order)';
   const sameRecord = record.rev === undefined ? 'attribute_not_exists(#rev)' : '#rev = :readRev';
   // The last alternative lets the SDK's retry of a write whose reply was lost pass against itself.
-  const change = isHandover
+  const change = fences
     ? {
         set: { order, rev, ...(order && { ttl: undefined }) },
         setIfAbsent: { phase: 'Pending', formatVersion: FORMAT_VERSION },

@@ -65,7 +65,7 @@ async function order(
   await forEachOrThrow(keep, (id) => store(id, false));
   await forEachOrThrow(writes, async (write) => {
     const slot = slots[write.ordinal]!;
-    if (!(await writeOrder(ctx, slot.record, write.order, write.isHandover))) throw new Outdated();
+    if (!(await writeOrder(ctx, slot.record, write.order, write.fences))) throw new Outdated();
     slot.record = { ...slot.record, order: write.order };
     if (write.wakes) await wakeMember(write.ordinal);
   });

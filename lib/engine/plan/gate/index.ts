@@ -5,7 +5,7 @@
 import { digest } from '../../../model/digest.js';
 import type { Cause, Hold, Question, Request, Stake, Verdict } from '../../../model/gate.js';
 import { type Terms, expiryOf } from '../../../model/item.js';
-import { ITEM, type ReconcileState, type StateRecord } from '../../../model/record.js';
+import { ITEM, type ReconcileState, type Removal, type StateRecord } from '../../../model/record.js';
 import type { Finding } from '../../../model/status.js';
 import { LEASE_MS } from '../../../model/timing.js';
 import { currentState } from '../state.js';
@@ -40,11 +40,13 @@ export function termsNow(question: Question, adopter?: boolean): Terms {
   return removal?.terms ?? lastValidTerms(record, reconcileState, adopter);
 }
 
+const wasPausedAt = (removal: Removal | undefined, { itemPaused }: ReconcileState): boolean =>
+  Boolean(removal ? removal.paused : itemPaused);
+
 /** For an item that is gone: whether it was paused when it was removed or, failing word of that, when last read. */
 export function wasPaused(question: Question): boolean {
   const { reconcileState } = currentState(question, question.now);
-  const removal = ownRemoval(question.record, reconcileState, question);
-  return Boolean(removal ? removal.paused : reconcileState.itemPaused);
+  return wasPausedAt(ownRemoval(question.record, reconcileState, question), reconcileState);
 }
 
 interface Asked extends Pick<Request, 'id' | 'sudden'> {
@@ -55,7 +57,7 @@ interface Asked extends Pick<Request, 'id' | 'sudden'> {
 function askedByAbsence(question: Question, reconcileState: ReconcileState, { resourceId }: Stake): Asked {
   const { record, now, timing } = question;
   const removal = ownRemoval(record, reconcileState, question);
-  const holds = wasPaused(question) ? [DELETED_WHILE_PAUSED] : [];
+  const holds = wasPausedAt(removal, reconcileState) ? [DELETED_WHILE_PAUSED] : [];
   const asked = { id: digest(record.removal), sudden: true, holds };
   if (removal) return { ...asked, cause: 'removed' };
 

@@ -13,6 +13,7 @@ import {
   versionOf,
   wantedTokens,
 } from './members.js';
+import { isEmpty } from './ownership.js';
 import type { Decision, Destination, Member, Move } from './rules/types.js';
 import { ordinalsOf } from './slots.js';
 import type { AimedScope, GroupScope, Held } from './types.js';
@@ -27,22 +28,23 @@ const newId = ({ now, observed }: GroupScope, ordinal: number): string =>
 /** Without an `epoch`, it begins a new one. @param isSame the member's item stays as it is, so it need not be told. */
 function writeOrder(scope: GroupScope, ordinal: number, content: Content, isSame = false): void {
   const { kind, name } = scope.record;
-  const { order: old, status, memory } = scope.observed.slots[ordinal]!.record;
+  const { record } = scope.observed.slots[ordinal]!;
+  const { order: old, status } = record;
   const { id, at } = old && isSame ? old : { id: newId(scope, ordinal), at: scope.now };
   const versions = new Set([content.version, content.grant?.was.version ?? content.version]);
   const needs = [...versions].map((version) => versionKey(name, version));
   const order = { ...content, owner: { kind, name }, id, at, needs, epoch: content.epoch ?? id };
   // A grant to a member with no instance replaces none, so a step that read the earlier order must not launch one.
-  const forestallsLaunch = content.grant !== undefined && !memory?.instance && !memory?.claim;
-  const isHandover = !old || status.phase === 'Deleted' || forestallsLaunch;
-  scope.writes.set(ordinal, { ordinal, order, isHandover, wakes: !isSame });
+  const forestallsLaunch = content.grant !== undefined && isEmpty(record);
+  const fences = !old || status.phase === 'Deleted' || forestallsLaunch;
+  scope.writes.set(ordinal, { ordinal, order, fences, wakes: !isSame });
 }
 
 export function giveUpName(scope: GroupScope, ordinal: number): void {
   const { hasItem, record } = scope.observed.slots[ordinal]!;
   // Its item changes with this, unless it was absent and stays so.
   const wakes = hasItem || record.reconcileState.absentSince === undefined;
-  scope.writes.set(ordinal, { ordinal, order: undefined, isHandover: true, wakes });
+  scope.writes.set(ordinal, { ordinal, order: undefined, fences: true, wakes });
 }
 
 /** A withdrawn grant takes its order back. The new epoch is how the group learns that the member has heard. */

@@ -18,7 +18,8 @@ export const hashOf = ({ epoch, id }: MemberOrder): string => `${epoch}.${id}`;
 export const isOfEpoch = (hash: string | undefined, { epoch }: MemberOrder): boolean =>
   hash?.startsWith(`${epoch}.`) ?? false;
 
-const isEmpty = ({ memory }: MemberRecord): boolean => !memory?.instance && !memory?.claim;
+/** It has no instance, and no launch under way. */
+export const isEmpty = ({ memory }: MemberRecord): boolean => !memory?.instance && !memory?.claim;
 
 /** The member's instance, if that is the one that the grant replaces. */
 function replacedBy({ grant }: MemberOrder, { memory }: MemberRecord): string | undefined {

@@ -36,8 +36,8 @@ export interface OrderWrite {
   ordinal: number;
   /** Undefined gives the name up. */
   order: MemberOrder | undefined;
-  /** The name changes hands, so the write must fail if a workflow has written the record, and the other way round. */
-  isHandover: boolean;
+  /** The write must fail if a workflow has written the record since it was read, and the other way round. */
+  fences: boolean;
   wakes: boolean;
 }
 
